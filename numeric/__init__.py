@@ -1,0 +1,1 @@
+"""High-precision evaluation and simulation."""

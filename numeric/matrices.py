@@ -1,0 +1,59 @@
+"""2x2 matrices over any arithmetic."""
+
+from dataclasses import dataclass
+
+from kinverify.model.arithmetic import Scalar
+from kinverify.model.flows import Rows
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """Rows and columns are in the order (x, v)."""
+
+    xx: Scalar
+    xv: Scalar
+    vx: Scalar
+    vv: Scalar
+
+    @staticmethod
+    def from_rows(rows: Rows) -> "Matrix":
+        return Matrix(*rows[0], *rows[1])
+
+    @property
+    def rows(self) -> Rows:
+        return (self.xx, self.xv), (self.vx, self.vv)
+
+    @property
+    def transpose(self) -> "Matrix":
+        return Matrix(self.xx, self.vx, self.xv, self.vv)
+
+    @property
+    def determinant(self) -> Scalar:
+        return self.xx * self.vv - self.xv * self.vx
+
+    @property
+    def trace(self) -> Scalar:
+        return self.xx + self.vv
+
+    def __add__(self, other: "Matrix") -> "Matrix":
+        return Matrix(
+            self.xx + other.xx, self.xv + other.xv, self.vx + other.vx, self.vv + other.vv
+        )
+
+    def __matmul__(self, other: "Matrix") -> "Matrix":
+        return Matrix(
+            self.xx * other.xx + self.xv * other.vx,
+            self.xx * other.xv + self.xv * other.vv,
+            self.vx * other.xx + self.vv * other.vx,
+            self.vx * other.xv + self.vv * other.vv,
+        )
+
+    def scaled(self, factor: Scalar) -> "Matrix":
+        return Matrix(factor * self.xx, factor * self.xv, factor * self.vx, factor * self.vv)
+
+    def apply(self, x: Scalar, v: Scalar) -> tuple[Scalar, Scalar]:
+        return self.xx * x + self.xv * v, self.vx * x + self.vv * v
+
+
+IDENTITY = Matrix(1, 0, 0, 1)
+ZERO = Matrix(0, 0, 0, 0)

@@ -1,0 +1,1 @@
+"""Coupled chains driven by noise, on the compiled path."""

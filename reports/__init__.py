@@ -1,0 +1,1 @@
+"""Terminal, JSON, LaTeX and figure output."""

@@ -1,0 +1,6 @@
+"""`python -m kinverify`."""
+
+from kinverify.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""Options that several commands share. Numbers stay text, so that they are read exactly."""
+
+from enum import IntEnum
+from typing import Annotated
+
+from typer import Option
+
+
+class Status(IntEnum):
+    AS_EXPECTED = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    UNDECIDED = 3
+    INTERRUPTED = 130
+
+
+SchemeOption = Annotated[
+    str,
+    Option(
+        "--scheme",
+        metavar="S",
+        help="A word in A, B, O, U, V; or exact, EM, SES, SPV, SVV, GJF, OBABO-MH, overdamped, "
+        "Kolmogorov.",
+    ),
+]
+Gamma = Annotated[str | None, Option("--gamma", metavar="G", help="Friction, above 0.")]
+StepSize = Annotated[str, Option("--h", metavar="H", help="Step size, above 0.")]
+Steps = Annotated[str, Option("--n", metavar="N", help="Number of steps, such as 50 or 1e9.")]
+Alpha = Annotated[
+    str | None, Option("--alpha", metavar="A", help="Curvature: U = alpha |x|^2 / 2.")
+]
+Hessian = Annotated[
+    str | None,
+    Option("--hessian", metavar="ROWS", help="A symmetric Hessian of U, such as '2,1;1,3'."),
+]
+Seed = Annotated[str, Option("--seed", metavar="K", help="Seed of the random numbers.")]
+Workers = Annotated[
+    str | None, Option("--workers", metavar="W", help="Local cores to use; all by default.")
+]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]

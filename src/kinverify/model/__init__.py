@@ -1,0 +1,1 @@
+"""What every route shares: schemes, numbers, formulas, limits and errors."""

@@ -1,0 +1,1 @@
+"""Closed forms, derived by SymPy from the sub-flows of a scheme."""

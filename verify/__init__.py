@@ -1,0 +1,1 @@
+"""Claims and their verdicts, and audits of other people's code."""

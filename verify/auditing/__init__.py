@@ -1,0 +1,1 @@
+"""Audits of black-box integrators and couplings."""

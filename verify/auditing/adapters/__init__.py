@@ -1,0 +1,1 @@
+"""Step functions for the integrators of other libraries."""

@@ -1,0 +1,1 @@
+"""A user's own bound: search, sharp constants and certificates."""

@@ -1,0 +1,82 @@
+"""The one form that every claim takes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kinverify.numeric.parallel import Pool
+from kinverify.verify.verdicts import Evidence, Verdict
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to look, and where to run."""
+
+    thorough: bool = False
+    seed: int = 0
+    # Constants whose best values are wanted.
+    sharpen: tuple[str, ...] = ()
+    certify: bool = False
+    # Seconds that certification may take, for each claim.
+    budget: float = 60.0
+    # Where to save the certificate.
+    certificate: Path | None = None
+    # Parameters to fix, as exact numbers in text: this is how a witness is reproduced.
+    at: Mapping[str, str] = field(default_factory=dict)
+    pool: Pool = field(default_factory=Pool)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A key of `sources.REFERENCES` (or a user's own words), and the place in it."""
+
+    reference: str
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement, and how to gather evidence on it.
+
+    Its texts are plain words, with each formula between backticks in the language of claim files,
+    so that a terminal can show it as it is and a report can typeset it.
+    """
+
+    name: str
+    title: str
+    statement: str
+    hypotheses: tuple[str, ...]
+    source: Source | None
+    evidence: Callable[[Effort], Evidence]
+    # The verdict that counts as success. With none, the claim is expected to hold.
+    expected: Verdict | None = None
+    groups: tuple[str, ...] = ()
+    # For a statement that fails as printed: the name of the claim that corrects it.
+    corrected_by: str | None = None
+    # The constants that can be sharpened.
+    constants: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class CheckedClaim:
+    claim: Claim
+    evidence: Evidence
+    # The statement that replaces a refuted one.
+    correction: Claim | None = None
+
+    @property
+    def name(self) -> str:
+        return self.claim.name
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.evidence.verdict
+
+    @property
+    def as_expected(self) -> bool:
+        """A stronger verdict than the one expected is as good."""
+        expected = self.claim.expected or Verdict.TESTED
+        if expected.holds and self.verdict.holds:
+            strongest_first = list(Verdict)
+            return strongest_first.index(self.verdict) <= strongest_first.index(expected)
+        return self.verdict is expected

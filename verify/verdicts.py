@@ -1,0 +1,65 @@
+"""Verdicts, and the evidence that carries one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    # An exact symbolic argument covers every parameter value.
+    PROVED = "proved"
+    # Ball arithmetic covers the whole stated region.
+    CERTIFIED = "certified"
+    # A search or a simulation found nothing against it.
+    TESTED = "tested"
+    # A witness was rechecked in exact or ball arithmetic, or states its false-alarm rate.
+    REFUTED = "refuted"
+    UNDECIDED = "undecided"
+
+    @property
+    def holds(self) -> bool:
+        return self in (Verdict.PROVED, Verdict.CERTIFIED, Verdict.TESTED)
+
+
+@dataclass(frozen=True)
+class SharpConstant:
+    """The best value of a constant lies between `witnessed` and `certified` (decimal strings)."""
+
+    stated: str
+    witnessed: str | None
+    certified: str | None = None
+    attained_at: Mapping[str, str] = field(default_factory=dict)
+    # Inside the ranges, at a cusp or on an edge; or why there is no best value.
+    location: str = ""
+    guessed_form: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What was computed for a claim, and the verdict that follows from it."""
+
+    verdict: Verdict
+    # What was shown and with what effort, or why nothing could be.
+    summary: str
+    # Parameter names to exact values.
+    witness: Mapping[str, str] | None = None
+    # A command that shows the witness.
+    reproduce: str | None = None
+    # The chance that the simulations behind this verdict would reject a true claim.
+    false_alarm_rate: float | None = None
+    notes: tuple[str, ...] = ()
+    # Named figures, as decimal strings. Reports make a macro of each.
+    values: Mapping[str, str] = field(default_factory=dict)
+    tables: tuple[Table, ...] = ()
+    sharp: Mapping[str, SharpConstant] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if (self.verdict is Verdict.REFUTED) != (self.witness is not None):
+            raise ValueError("a refutation, and only a refutation, carries a witness")
