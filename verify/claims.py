@@ -55,6 +55,8 @@ class Claim:
     corrected_by: str | None = None
     # The constants that can be sharpened.
     constants: tuple[str, ...] = ()
+    # Whether it is stated over parameter ranges, so that `Effort.at` and certificates apply.
+    has_ranges: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,3 +82,10 @@ class CheckedClaim:
             strongest_first = list(Verdict)
             return strongest_first.index(self.verdict) <= strongest_first.index(expected)
         return self.verdict is expected
+
+    @property
+    def failed(self) -> bool:
+        """Whether the evidence goes against the expected verdict, rather than falling short."""
+        if self.as_expected or self.verdict is Verdict.UNDECIDED:
+            return False
+        return not (self.verdict.holds and (self.claim.expected or Verdict.TESTED).holds)

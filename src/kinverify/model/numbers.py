@@ -1,14 +1,14 @@
 """Reading users' numbers exactly, and writing them back."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 from numbers import Rational
 from typing import SupportsFloat, TypeAlias
 
 from kinverify.model.errors import InputError, quoted, suggestion
-from kinverify.model.limits import MAX_DECIMAL_EXPONENT, MAX_NUMBER_LENGTH
+from kinverify.model.limits import MAX_DECIMAL_EXPONENT, MAX_NUMBER_LENGTH, MAX_SEED
 
 NumberLike: TypeAlias = str | SupportsFloat
 VectorLike: TypeAlias = str | Iterable[NumberLike]
@@ -67,6 +67,26 @@ def read_count(value: NumberLike, option: str, *, most: int, least: int = 1) -> 
     if number > most:
         raise InputError(f"is past the limit of {most:,}: {quoted(value)}", option)
     return int(number)
+
+
+def read_seed(value: NumberLike) -> int:
+    return read_count(value, "seed", least=0, most=MAX_SEED)
+
+
+def read_assignments(value: str | Mapping[str, NumberLike], option: str) -> dict[str, str]:
+    """Names with exact values, from a mapping or from text.
+
+    >>> read_assignments("γ = 1/4, n=1e3", "at")
+    {'γ': '0.25', 'n': '1000'}
+    """
+    if isinstance(value, str):
+        parts = [part.partition("=") for part in value.split(",")]
+        if not all(name.strip() and equals for name, equals, _ in parts):
+            raise InputError(f"must look like gamma=1,h=0.1, got {quoted(value)}", option)
+        value = {name.strip(): number for name, _, number in parts}
+        if len(value) < len(parts):
+            raise InputError("gives one name twice", option)
+    return {name: write_number(read_number(number, option)) for name, number in value.items()}
 
 
 def read_vector(value: VectorLike, option: str) -> tuple[Fraction, ...]:
