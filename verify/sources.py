@@ -1,0 +1,104 @@
+"""The works that claims cite. An entry holds only what a source gave, so some are partial."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reference:
+    # Short enough for a column of a terminal.
+    label: str
+    authors: tuple[str, ...]
+    year: int | None = None
+    title: str | None = None
+    # The journal, book or series, with its volume and pages.
+    venue: str | None = None
+    arxiv: str | None = None
+    # How the work was read, where that was not at first hand.
+    note: str | None = None
+
+
+_CITED_BY_THE_SUMMARY = "As cited in the summary by Bou-Rabee, Cox and Schieven."
+
+# The catalogue lists its claims in this order of sources. Each key also names a group of claims.
+REFERENCES: dict[str, Reference] = {
+    "summary": Reference(
+        "the authors' summary",
+        ("N. Bou-Rabee", "S. Cox", "R. Schieven"),
+        2026,
+        "On couplings for kinetic Langevin diffusions",
+        arxiv="2605.31088",
+        note="Read only in the authors' public summary, whose section numbers are used here. "
+        "A slip in the summary need not be one in the paper.",
+    ),
+    "leimkuhler-matthews": Reference(
+        "Leimkuhler & Matthews 2013",
+        ("B. Leimkuhler", "C. Matthews"),
+        2013,
+        venue="Journal of Chemical Physics 138, 174102",
+    ),
+    "sanz-serna-zygalakis": Reference(
+        "Sanz-Serna & Zygalakis 2021",
+        ("Sanz-Serna", "Zygalakis"),
+        2021,
+        venue="Journal of Machine Learning Research 22",
+    ),
+    "cheng": Reference(
+        "Cheng et al. 2018",
+        ("X. Cheng", "N. S. Chatterji", "P. L. Bartlett", "M. I. Jordan"),
+        2018,
+        "Underdamped Langevin MCMC: A non-asymptotic analysis",
+        "Conference on Learning Theory (COLT), PMLR 75, 300–323",
+        note="Later versions and errata were not consulted.",
+    ),
+    "bou-rabee": Reference(
+        "Bou-Rabee, arXiv:2608.25279",
+        ("N. Bou-Rabee",),
+        arxiv="2608.25279",
+        note="Read only through its Lean companion, "
+        "github.com/nawafbourabee/strang-nonacceleration-lean.",
+    ),
+    "banerjee-kendall": Reference(
+        "Banerjee & Kendall 2016",
+        ("S. Banerjee", "W. S. Kendall"),
+        2016,
+        "Coupling the Kolmogorov diffusion: maximality and efficiency considerations",
+        "Advances in Applied Probability 48(A), 15–35",
+    ),
+    "biswas-jacob-vanetti": Reference(
+        "Biswas, Jacob & Vanetti 2019",
+        ("Biswas", "Jacob", "Vanetti"),
+        2019,
+        note="The bound was read in the authors' code.",
+    ),
+    "ben-arous-cranston-kendall": Reference(
+        "Ben Arous, Cranston & Kendall 1995",
+        ("G. Ben Arous", "M. Cranston", "W. S. Kendall"),
+        1995,
+        "Coupling constructions for hypoelliptic diffusions: two examples",
+        "Stochastic Analysis (Ithaca, NY, 1993), Proc. Sympos. Pure Math. 57, 193–212",
+        note=_CITED_BY_THE_SUMMARY,
+    ),
+    "eberle-guillin-zimmer": Reference(
+        "Eberle, Guillin & Zimmer 2019",
+        ("A. Eberle", "A. Guillin", "R. Zimmer"),
+        2019,
+        "Couplings and quantitative contraction rates for Langevin dynamics",
+        "Annals of Probability 47(4), 1982–2010",
+        note=_CITED_BY_THE_SUMMARY,
+    ),
+    "gjf": Reference(
+        "Grønbech-Jensen & Farago",
+        ("Grønbech-Jensen", "Farago"),
+        note="The definition of the scheme was not read in the source; "
+        "its moments are in line with the description in the LAMMPS manual.",
+    ),
+}
+
+
+def source_label(reference: str) -> str:
+    """The label of a key of `REFERENCES`; a user's own words stand for themselves.
+
+    >>> source_label("cheng"), source_label("my draft")
+    ('Cheng et al. 2018', 'my draft')
+    """
+    return REFERENCES[reference].label if reference in REFERENCES else reference
