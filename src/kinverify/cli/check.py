@@ -1,0 +1,81 @@
+"""`kinverify check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from kinverify.cli.options import Json, Scheduler, Seed, Status, Workers
+
+EXAMPLE = "kinverify check core"
+
+
+def check(
+    claims: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[NAME or FILE.toml ...]", help="Claims, groups or files; all by default."
+        ),
+    ] = None,
+    list_only: Annotated[bool, Option("--list", help="List the claims, and check none.")] = False,
+    sharpen: Annotated[
+        list[str] | None, Option(metavar="C", help="Find the best value of this constant.")
+    ] = None,
+    certify: Annotated[
+        bool, Option("--certify", help="Cover the whole region in ball arithmetic.")
+    ] = False,
+    budget: Annotated[
+        str, Option(metavar="SECONDS", help="Time that certifying one claim may take.")
+    ] = "60",
+    certificate: Annotated[
+        Path | None, Option(metavar="FILE", help="Certify, and save the certificate here.")
+    ] = None,
+    recheck: Annotated[
+        Path | None, Option(metavar="FILE", help="Recheck a saved certificate.")
+    ] = None,
+    at: Annotated[
+        str | None, Option(metavar="NAME=VALUE,...", help="Fix these parameters of the claim.")
+    ] = None,
+    thorough: Annotated[
+        bool, Option("--thorough", help="Search and simulate for longer: minutes in all.")
+    ] = False,
+    details: Annotated[
+        bool, Option("--details", help="Show all the evidence, as for a single claim.")
+    ] = False,
+    seed: Seed = "0",
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Check built-in claims, or your own claim files."""
+    from kinverify.reports import check_output
+    from kinverify.reports.terminal import print_json, print_lines
+    from kinverify.verify import checking
+
+    if list_only:
+        chosen = checking.check(claims or [], list=True)
+        if json:
+            print_json(check_output.listing_json(chosen))
+        else:
+            print_lines(*check_output.listing_lines(chosen))
+        return
+    result = checking.check(
+        *(claims or []),
+        sharpen=sharpen or (),
+        certify=certify,
+        thorough=thorough,
+        at=at,
+        budget=budget,
+        certificate=certificate,
+        recheck=recheck,
+        seed=seed,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    if json:
+        print_json(check_output.result_json(result))
+    else:
+        print_lines(*check_output.result_lines(result, details=details))
+    if not result.as_expected:
+        raise typer.Exit(Status.FAILED if result.failed else Status.UNDECIDED)

@@ -1,0 +1,169 @@
+"""`check`: gather the evidence on claims, and compare each verdict with the one expected."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Literal, overload
+
+from kinverify.model.errors import InconclusiveError, InputError, quoted, suggestion
+from kinverify.model.limits import MAX_SECONDS
+from kinverify.model.numbers import NumberLike, read_assignments, read_positive, read_seed
+from kinverify.model.progress import progress
+from kinverify.model.tokens import spell_out
+from kinverify.numeric.parallel import Pool, read_pool
+from kinverify.verify.claims import CheckedClaim, Claim, Effort
+from kinverify.verify.selection import ClaimLike, built_in, is_built_in, select_claims
+from kinverify.verify.verdicts import Evidence, Verdict
+
+# Below this, starting the worker processes costs more than they save.
+_CLAIMS_WORTH_SPREADING = 16
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    claims: tuple[CheckedClaim, ...]
+
+    @property
+    def as_expected(self) -> bool:
+        return all(checked.as_expected for checked in self.claims)
+
+    @property
+    def failed(self) -> bool:
+        """Whether the evidence goes against an expected verdict, rather than falling short of it."""
+        return any(checked.failed for checked in self.claims)
+
+    def __getitem__(self, name: str) -> CheckedClaim:
+        return {checked.name: checked for checked in self.claims}[name]
+
+    def __iter__(self) -> Iterator[CheckedClaim]:
+        return iter(self.claims)
+
+    def __bool__(self) -> bool:
+        """So that `assert check(...)` cannot pass on a refuted claim."""
+        return self.as_expected
+
+
+@overload
+def check(*claims: ClaimLike | Iterable[ClaimLike], list: Literal[True]) -> tuple[Claim, ...]: ...
+
+
+@overload
+def check(
+    *claims: ClaimLike | Iterable[ClaimLike],
+    list: Literal[False] = ...,
+    sharpen: str | Sequence[str] = ...,
+    certify: bool = ...,
+    thorough: bool = ...,
+    at: str | Mapping[str, NumberLike] | None = ...,
+    budget: NumberLike = ...,
+    certificate: str | PathLike[str] | None = ...,
+    recheck: str | PathLike[str] | None = ...,
+    seed: NumberLike = ...,
+    workers: NumberLike | None = ...,
+    scheduler: str | None = ...,
+) -> CheckResult: ...
+
+
+def check(
+    *claims: ClaimLike | Iterable[ClaimLike],
+    list: bool = False,
+    sharpen: str | Sequence[str] = (),
+    certify: bool = False,
+    thorough: bool = False,
+    at: str | Mapping[str, NumberLike] | None = None,
+    budget: NumberLike = Effort.budget,
+    certificate: str | PathLike[str] | None = None,
+    recheck: str | PathLike[str] | None = None,
+    seed: NumberLike = 0,
+    workers: NumberLike | None = None,
+    scheduler: str | None = None,
+) -> CheckResult | tuple[Claim, ...]:
+    """Check built-in claims (by name or group), claim files and `Bound`s; by default, the catalogue.
+
+    The keywords are the options of `kinverify check`. With `list`, the claims are only returned.
+    """
+    if recheck is not None:
+        if claims or list or sharpen or certify or at or certificate:
+            raise InputError("takes a certificate alone, which holds its own claim", "recheck")
+        from kinverify.verify.bounds.api import recheck_certificate
+
+        return CheckResult((recheck_certificate(Path(recheck)),))
+    chosen = select_claims(claims)
+    if list:
+        return chosen
+    if certificate is not None and len(chosen) != 1:
+        raise InputError(f"saves one claim, but {len(chosen)} were chosen", "certificate")
+    effort = Effort(
+        thorough=thorough,
+        seed=read_seed(seed),
+        sharpen=_read_constants(sharpen, chosen),
+        certify=certify or certificate is not None,
+        budget=float(min(read_positive(budget, "budget"), MAX_SECONDS)),
+        certificate=None if certificate is None else Path(certificate),
+        at=read_assignments(at or {}, "at"),
+        pool=read_pool(workers, scheduler),
+    )
+    for option in ("at", "certificate"):
+        if getattr(effort, option):
+            refuse_without_ranges(chosen, option)
+    return check_claims(chosen, effort)
+
+
+def refuse_without_ranges(claims: Iterable[Claim], option: str) -> None:
+    for claim in claims:
+        if not claim.has_ranges:
+            raise InputError(
+                f"needs a claim over parameter ranges, and {quoted(claim.name)} is not one", option
+            )
+
+
+def check_claims(claims: Sequence[Claim], effort: Effort) -> CheckResult:
+    spread = len(claims) >= _CLAIMS_WORTH_SPREADING and all(map(is_built_in, claims))
+    gathered: Iterable[Evidence]
+    if spread and not effort.certify:
+        gather_alone = partial(_gather_built_in, replace(effort, pool=Pool()))
+        gathered = effort.pool.map(gather_alone, [claim.name for claim in claims])
+    else:
+        gathered = (gather(claim, effort) for claim in claims)
+    if len(claims) == 1:
+        # A single claim shows its own progress.
+        return CheckResult(tuple(map(_with_correction, claims, gathered)))
+    checked = []
+    with progress("checking claims", len(claims)) as advance:
+        for claim, evidence in zip(claims, gathered, strict=True):
+            checked.append(_with_correction(claim, evidence))
+            advance(1)
+    return CheckResult(tuple(checked))
+
+
+def gather(claim: Claim, effort: Effort) -> Evidence:
+    sharpen = tuple(name for name in effort.sharpen if name in claim.constants)
+    try:
+        return claim.evidence(replace(effort, sharpen=sharpen))
+    except InconclusiveError as error:
+        return Evidence(Verdict.UNDECIDED, str(error))
+
+
+def _gather_built_in(effort: Effort, name: str) -> Evidence:
+    return gather(built_in(name), effort)
+
+
+def _with_correction(claim: Claim, evidence: Evidence) -> CheckedClaim:
+    return CheckedClaim(
+        claim, evidence, built_in(claim.corrected_by) if claim.corrected_by else None
+    )
+
+
+def _read_constants(names: str | Sequence[str], claims: Sequence[Claim]) -> tuple[str, ...]:
+    known = {constant for claim in claims for constant in claim.constants}
+    text = names if isinstance(names, str) else ",".join(names)
+    wanted = []
+    for name in map(spell_out, text.replace(",", " ").split()):
+        matches = {name} & known or {one for one in known if one.lower() == name.lower()}
+        if len(matches) != 1:
+            hint = suggestion(name, known) or f"; they have: {', '.join(sorted(known)) or 'none'}"
+            raise InputError(f"{quoted(name)} is no constant of the chosen claims{hint}", "sharpen")
+        wanted.extend(matches)
+    return tuple(dict.fromkeys(wanted))
