@@ -35,3 +35,4 @@ class Balls(Arithmetic):
 
 
 BALLS = Balls()
+ball = BALLS.number

@@ -1,9 +1,12 @@
 """2x2 matrices over any arithmetic."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.flows import Rows
+
+Vector: TypeAlias = tuple[Scalar, Scalar]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,23 @@ class Matrix:
     def trace(self) -> Scalar:
         return self.xx + self.vv
 
+    @property
+    def adjugate(self) -> "Matrix":
+        return Matrix(self.vv, -self.xv, -self.vx, self.xx)
+
+    @property
+    def inverse(self) -> "Matrix":
+        return self.adjugate.scaled(1 / self.determinant)
+
+    @property
+    def discriminant(self) -> Scalar:
+        """The square of the difference between the eigenvalues."""
+        split = self.xx - self.vv
+        return split * split + 4 * self.xv * self.vx
+
+    def __sub__(self, other: "Matrix") -> "Matrix":
+        return self + other.scaled(-1)
+
     def __add__(self, other: "Matrix") -> "Matrix":
         return Matrix(
             self.xx + other.xx, self.xv + other.xv, self.vx + other.vx, self.vv + other.vv
@@ -53,6 +73,14 @@ class Matrix:
 
     def apply(self, x: Scalar, v: Scalar) -> tuple[Scalar, Scalar]:
         return self.xx * x + self.xv * v, self.vx * x + self.vv * v
+
+    def form(self, x: Scalar, v: Scalar) -> Scalar:
+        """The quadratic form at (x, v)."""
+        return self.xx * x * x + (self.xv + self.vx) * x * v + self.vv * v * v
+
+    def carry(self, covariance: "Matrix") -> "Matrix":
+        """The covariance of this matrix times a vector with the given covariance."""
+        return self @ covariance @ self.transpose
 
 
 IDENTITY = Matrix(1, 0, 0, 1)
