@@ -1,0 +1,90 @@
+"""How a name or a number of the claim language is written in LaTeX's mathematics."""
+
+import re
+
+from kinverify.reports.latex.escaping import GREEK
+
+# Longer runs of digits or letters are given places where a line may break.
+_LONGEST_RUN = 32
+_PIECE = 10
+
+_NAMES = {
+    "tv": r"\mathrm{TV}",
+    "kl": r"\mathrm{KL}",
+    "w2": "W_2",
+    "w1": "W_1",
+    "dx": r"\Delta x",
+    "dv": r"\Delta v",
+    "dz": r"\Delta z",
+    "gap_norm": r"|\Delta z|",
+    "not_met": r"\text{not met}",
+    "inf": r"\infty",
+    "eps": r"\varepsilon",
+    "epsilon": r"\varepsilon",
+    "ell": r"\ell",
+    "grad": r"\nabla",
+}
+_SUBSCRIPTS = {"plus": "+", "minus": "-", "pm": r"\pm", "mp": r"\mp", "star": "*"}
+_DECORATIONS = ("tilde", "hat", "bar")
+
+
+def name_latex(name: str) -> str:
+    r"""
+    >>> print(*map(name_latex, ["Theta_n", "lambda_minus", "z_tilde", "x0", "tv_slope"]))
+    \Theta_{n} \lambda_{-} \tilde{z} x_{0} \mathrm{tv\_slope}
+    """
+    if name in _NAMES:
+        return _NAMES[name]
+    head, *parts = re.sub(r"^([A-Za-z]+)(\d+)(?=_|$)", r"\1_\2", name).split("_")
+    if not _is_letter(head) or not all(parts) or len(name) > _LONGEST_RUN:
+        return _upright(name)
+    symbol = _letter(head)
+    scripts = []
+    for part in parts:
+        if part in _DECORATIONS:
+            symbol = rf"\{part}{{{symbol}}}"
+        else:
+            plain = _is_letter(part) or part.isdigit()
+            scripts.append(_SUBSCRIPTS.get(part) or (_letter(part) if plain else _upright(part)))
+    return symbol + (f"_{{{','.join(scripts)}}}" if scripts else "")
+
+
+def is_symbol(name: str) -> bool:
+    """Whether a word that stands alone is mathematics, and not English."""
+    return name in _NAMES or _is_letter(name.rstrip("0123456789")) or "_" in name
+
+
+def _is_letter(name: str) -> bool:
+    return name in GREEK or (len(name) == 1 and name.isalpha())
+
+
+def number_latex(text: str) -> str:
+    r"""A decimal with every digit that it was given.
+
+    >>> print(number_latex("5.000e-10"), number_latex("1e+06"))
+    5.000\times10^{-10} 10^{6}
+    """
+    digits, _, exponent = text.lower().replace("−", "-").partition("e")
+    digits = r"\allowbreak ".join(_pieces(digits))
+    if not exponent:
+        return digits
+    sign = "-" * exponent.startswith("-")
+    exponent = sign + (exponent.lstrip("+-0") or "0")
+    if len(exponent) > _LONGEST_RUN:
+        return digits + r"\mathrm{e}" + r"\allowbreak ".join(_pieces(exponent))
+    return ("" if digits == "1" else digits + r"\times") + f"10^{{{exponent}}}"
+
+
+def _letter(name: str) -> str:
+    return rf"\{name}" if name in GREEK else name
+
+
+def _upright(name: str) -> str:
+    pieces = (piece.replace("_", r"\_") for piece in _pieces(name))
+    return r"\allowbreak ".join(rf"\mathrm{{{piece}}}" for piece in pieces)
+
+
+def _pieces(run: str) -> list[str]:
+    if len(run) <= _LONGEST_RUN:
+        return [run]
+    return [run[start : start + _PIECE] for start in range(0, len(run), _PIECE)]
