@@ -1,8 +1,9 @@
 """One way to spread work: over local threads, local processes, or a Dask cluster."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
+_this_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,7 @@ class Pool:
         elif self.workers == 1:
             yield from map(function, tasks)
         elif threads:
-            with ThreadPoolExecutor(self.workers) as executor:
-                yield from _in_order(
-                    lambda task: executor.submit(function, task), tasks, 4 * self.workers
-                )
+            yield from _map_on_threads(self.workers, function, tasks)
         else:
             from joblib import Parallel, delayed
 
@@ -52,6 +51,26 @@ def read_pool(workers: NumberLike | None = None, scheduler: str | None = None) -
 
         return Pool(cpu_count(), scheduler)
     return Pool(read_count(workers, "workers", most=MAX_WORKERS), scheduler)
+
+
+def stop_if_abandoned() -> None:
+    """A long task on a thread calls this between pieces of work, so that Ctrl-C ends it too."""
+    abandoned = getattr(_this_thread, "abandoned", None)
+    if abandoned is not None and abandoned.is_set():
+        raise CancelledError
+
+
+def _map_on_threads(
+    workers: int, function: Callable[[Task], Result], tasks: Iterable[Task]
+) -> Generator[Result, None, None]:
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(
+        workers, initializer=lambda: setattr(_this_thread, "abandoned", abandoned)
+    ) as executor:
+        try:
+            yield from _in_order(lambda task: executor.submit(function, task), tasks, 4 * workers)
+        finally:
+            abandoned.set()
 
 
 def _in_order(

@@ -9,6 +9,7 @@ from typing import Literal, overload
 
 from kinverify.model.errors import InconclusiveError, InputError, quoted, suggestion
 from kinverify.model.limits import MAX_SECONDS
+from kinverify.model.notebook import Typeset
 from kinverify.model.numbers import NumberLike, read_assignments, read_positive, read_seed
 from kinverify.model.progress import progress
 from kinverify.model.tokens import spell_out
@@ -22,7 +23,7 @@ _CLAIMS_WORTH_SPREADING = 16
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class CheckResult(Typeset):
     claims: tuple[CheckedClaim, ...]
 
     @property
@@ -31,7 +32,7 @@ class CheckResult:
 
     @property
     def failed(self) -> bool:
-        """Whether the evidence goes against an expected verdict, rather than falling short of it."""
+        """Whether the evidence goes against an expected verdict, rather than falling short."""
         return any(checked.failed for checked in self.claims)
 
     def __getitem__(self, name: str) -> CheckedClaim:
@@ -80,7 +81,7 @@ def check(
     workers: NumberLike | None = None,
     scheduler: str | None = None,
 ) -> CheckResult | tuple[Claim, ...]:
-    """Check built-in claims (by name or group), claim files and `Bound`s; by default, the catalogue.
+    """Check built-in claims (by name or group), claim files and `Bound`s; by default, all.
 
     The keywords are the options of `kinverify check`. With `list`, the claims are only returned.
     """

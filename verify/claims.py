@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kinverify.model.notebook import Typeset
 from kinverify.numeric.parallel import Pool
 from kinverify.verify.verdicts import Evidence, Verdict
 
@@ -35,7 +36,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Claim:
+class Claim(Typeset):
     """A statement, and how to gather evidence on it.
 
     Its texts are plain words, with each formula between backticks in the language of claim files,
@@ -57,10 +58,12 @@ class Claim:
     constants: tuple[str, ...] = ()
     # Whether it is stated over parameter ranges, so that `Effort.at` and certificates apply.
     has_ranges: bool = False
+    # The schemes that a claim file is about, which its report derives.
+    schemes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class CheckedClaim:
+class CheckedClaim(Typeset):
     claim: Claim
     evidence: Evidence
     # The statement that replaces a refuted one.

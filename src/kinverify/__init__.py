@@ -3,8 +3,17 @@
 from importlib import import_module
 from typing import Any
 
+from kinverify.model.notebook import Typeset
+
 # Loaded on first use, so that no command pays for another's imports (SymPy, Numba).
 _HOMES = {
+    "Bound": "verify.bounds.api",
+    "Curvature": "numeric.simulation.steering",
+    "InconclusiveError": "model.errors",
+    "coalescence_map": "numeric.simulation.coalescence",
+    "exact_grid": "numeric.grids",
+    "figure": "reports.figures.api",
+    "lagged_bound": "numeric.simulation.lagged",
     "InputError": "model.errors",
     "Scheme": "model.schemes",
     "Verdict": "verify.verdicts",
@@ -17,6 +26,10 @@ _HOMES = {
     "simulate": "numeric.simulation.api",
     "sweep": "reports.sweeping",
 }
+
+Typeset.printer = lambda result, form: import_module("kinverify.reports.latex.notebook").typeset(
+    result, form
+)
 
 
 def __getattr__(name: str) -> Any:
