@@ -1,0 +1,74 @@
+"""A derivation for the terminal, and as JSON."""
+
+import textwrap
+from typing import Any
+
+from kinverify.reports.terminal import aligned
+from kinverify.symbolic import printing
+from kinverify.symbolic.api import Derivation
+from kinverify.symbolic.printing import Equation
+from kinverify.symbolic.steps import Section, Step
+from kinverify.symbolic.symbols import Expression
+
+FORMAT_VERSION = 1
+_WIDTH = 100
+
+
+def derivation_lines(derivation: Derivation, sections: tuple[Section, ...]) -> list[str]:
+    lines = [f"Derivation for {derivation.scheme}"]
+    for section in sections:
+        lines += ["", section.title, "-" * len(section.title)]
+        for step in section.steps:
+            lines += _step_lines(step)
+    return lines
+
+
+def _step_lines(step: Step) -> list[str]:
+    lines = textwrap.wrap(step.plain_sentence, _WIDTH, break_on_hyphens=False)
+    for equation in step.equations:
+        lines += ["    " + line for line in _equation_lines(equation)]
+    return lines + ([f"    [checked: {step.check}]"] if step.check else [])
+
+
+def _equation_lines(equation: Equation) -> list[str]:
+    """A final matrix is set out in rows."""
+    *first, last = equation.sides
+    if not hasattr(last, "tolist"):
+        return textwrap.wrap(
+            printing.text(equation), _WIDTH - 4, subsequent_indent="    ", break_on_hyphens=False
+        )
+    start = printing.text(Equation(tuple(first))) + " = "
+    rows = aligned([["[", *map(printing.text, row), "]"] for row in last.tolist()])
+    return [(" " * len(start) if number else start) + row for number, row in enumerate(rows)]
+
+
+def derivation_json(derivation: Derivation, sections: tuple[Section, ...]) -> dict[str, Any]:
+    return {
+        "format": FORMAT_VERSION,
+        "scheme": derivation.scheme.name,
+        "A": _rows(derivation.A),
+        "B": _rows(derivation.B),
+        "Q": _rows(derivation.Q),
+        "order": derivation.order,
+        **({"order_reason": "the step has no error"} if derivation.order is None else {}),
+        "undefined": dict(derivation.undefined),
+        "sections": [
+            {"key": section.key, "title": section.title, "steps": list(map(_step, section.steps))}
+            for section in sections
+        ],
+    }
+
+
+def _rows(matrix: Expression) -> list[list[str]]:
+    return [list(map(printing.source, row)) for row in matrix.tolist()]
+
+
+def _step(step: Step) -> dict[str, Any]:
+    return {
+        "sentence": step.plain_sentence,
+        "equations": [
+            {"text": printing.text(equation), "latex": printing.latex(equation)}
+            for equation in step.equations
+        ],
+        "check": step.check,
+    }

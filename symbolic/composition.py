@@ -1,0 +1,188 @@
+"""One step of a scheme, as the product of its sub-flows: A, B and Q."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import sympy
+from sympy import ImmutableMatrix, MatrixSymbol
+
+from kinverify.model.schemes import Scheme
+from kinverify.symbolic.closed_forms import INVARIANTS, composed
+from kinverify.symbolic.naming import NamedFlow, Naming, name_coefficients
+from kinverify.symbolic.printing import Equation
+from kinverify.symbolic.proofs import Notation, fits, laid_out
+from kinverify.symbolic.steps import Section, Step, equal, say
+from kinverify.symbolic.symbols import (
+    ALPHA,
+    ZERO,
+    A,
+    Expression,
+    H,
+    Q,
+    named_entries,
+    product,
+    total,
+)
+from kinverify.symbolic.tidying import factored
+from kinverify.symbolic.widths import LINE, width
+
+# An entry of a partial product that is wider than this gets a name.
+_MAX_UNNAMED_WIDTH = 14
+
+
+@dataclass(frozen=True)
+class Composition:
+    section: Section
+    # Defines A, B and Q by the equations that the section shows.
+    notation: Notation
+    # B, in the names of the notation. It has no columns if the scheme has no noise.
+    noise: Expression
+
+
+def noise_symbol(columns: int, size: int = 2) -> Expression:
+    return MatrixSymbol("B", size, columns)
+
+
+def compose(scheme: Scheme) -> Composition:
+    naming = name_coefficients(scheme)
+    steps = [_introduction(naming), *_flow_steps(naming)]
+    transition, noise, partial = _multiply_out([naming.flows[f] for f in scheme.flows], naming)
+    if partial:
+        words = "The entries of the partial products, taken from the left, are long. Call them"
+        steps.append(Step(say(words), tuple(partial)))
+    notation = naming.notation.define(*partial)
+
+    matrices = [MatrixSymbol(f"M_{flow.letter}", 2, 2) for flow in reversed(scheme.flows)]
+    equations = laid_out(A, transition, "a")
+    notation = notation.assume(dict(zip(named_entries("a"), transition, strict=True)))
+    notation = notation.define(*equations)
+    notation.require(A, composed(scheme)[A])
+    words = "The sub-flows act from left to right, so the transition matrix {} is"
+    check = "equals the product of the sub-flows"
+    steps.append(Step(say(words, equal(A, product(*matrices))), tuple(equations), check))
+
+    if noise.cols:
+        noise_steps, notation = _noise_steps(noise, notation, composed(scheme)[Q])
+        steps += noise_steps
+    else:
+        notation = notation.assume({Q: composed(scheme)[Q]})
+        steps.append(notation.verify(say("No sub-flow adds noise, so"), equal(Q, ZERO)))
+    section = Section("flows", "One step", tuple(steps))
+    return Composition(section, notation.assume(INVARIANTS), noise)
+
+
+def _introduction(naming: Naming) -> Step:
+    z, xi, x, v = sympy.symbols("z xi x v")
+    sentence = say(
+        "Take the potential {}. Each sub-flow moves the state {} by a matrix, and some add a "
+        "multiple of a standard normal vector {}, so that one step is {}.",
+        equal(sympy.Symbol("U"), ALPHA * x**2 / 2),
+        equal(z, sympy.Tuple(x, v)),
+        xi,
+        equal(
+            MatrixSymbol("z_(k+1)", 2, 1),
+            total(
+                product(A, MatrixSymbol("z_k", 2, 1)),
+                product(noise_symbol(2), MatrixSymbol("xi_(k+1)", 2, 1)),
+            ),
+        ),
+    )
+    return Step((*sentence, " Write") if naming.names else sentence, naming.names)
+
+
+def _flow_steps(naming: Naming) -> list[Step]:
+    steps = []
+    for flow, named in naming.flows.items():
+        naming.notation.require(named.matrix, ImmutableMatrix(named.stage.matrix(ALPHA)))
+        equations = [equal(MatrixSymbol(f"M_{flow.letter}", 2, 2), named.matrix)]
+        if named.noise is not None:
+            spread = product(named.noise, named.noise.T)
+            naming.notation.require(spread, ImmutableMatrix(named.stage.covariance()))
+            factor = MatrixSymbol(f"N_{flow.letter}", *named.noise.shape)
+            equations.append(equal(factor, named.noise))
+        has = "the matrix" if named.noise is None else "the matrix and the noise factor"
+        time = H if named.time == H else sympy.Symbol(f"h/{H / named.time}")
+        sentence = say(f"{flow.letter}, the {flow.description}, over the time {{}} has {has}", time)
+        steps.append(Step(sentence, tuple(equations), "equals the sub-flow's definition"))
+    return steps
+
+
+def _multiply_out(
+    flows: Sequence[NamedFlow], naming: Naming
+) -> tuple[Expression, Expression, list[Equation]]:
+    """A and B, with the names given to long entries on the way."""
+    names: dict[Expression, Expression] = {}
+    fresh = (sympy.Symbol(f"c_{number}") for number in count(1))
+
+    def abbreviated(entry: Expression) -> Expression:
+        if width(entry) <= _MAX_UNNAMED_WIDTH:
+            return entry
+        if entry not in names:
+            names[entry] = next(fresh)
+        return names[entry]
+
+    later, noise = ImmutableMatrix(sympy.eye(2)), ImmutableMatrix(2, 0, [])
+    for flow in reversed(flows):
+        later = later.applyfunc(abbreviated)
+        if flow.noise is not None:
+            noise = (later * flow.noise).applyfunc(_simpler).row_join(noise)
+        later = (later * flow.matrix).applyfunc(_simpler)
+
+    partial = [equal(name, entry) for entry, name in names.items()]
+    notation = naming.notation.define(*partial)
+    short = [notation.shortest(matrix) if matrix.cols else matrix for matrix in (later, noise)]
+    if None in short:
+        return later, noise, partial
+    return short[0], short[1], []
+
+
+def _simpler(entry: Expression) -> Expression:
+    return min(factored(entry), entry, key=width)
+
+
+def _noise_steps(
+    noise: Expression, notation: Notation, covariance: Expression
+) -> tuple[list[Step], Notation]:
+    symbol = noise_symbol(noise.cols)
+    words = "Each noise is carried through the sub-flows that follow it. "
+    if fits(equal(symbol, noise)):
+        sentence, shown = say(words + "In the order of drawing,"), [equal(symbol, noise)]
+    else:
+        sentence = say(words + "In the order of drawing, the columns of {} are", symbol)
+        shown = [equal(MatrixSymbol(f"b_{k + 1}", 2, 1), noise[:, k]) for k in range(noise.cols)]
+    square = product(symbol, sympy.Transpose(symbol))
+    notation = notation.assume({symbol: noise, Q: square})
+    notation.require(Q, covariance)
+    check = "B B' equals the covariance that the sub-flows accumulate"
+    steps = [Step(sentence, tuple(shown), check)]
+
+    value = _covariance_entries(noise, notation)
+    if value is None:
+        steps.append(Step(say("The covariance of one step is {}.", equal(Q, square))))
+    else:
+        sentence = say("The covariance of one step, {}, is", equal(Q, square))
+        steps.append(notation.state(sentence, *laid_out(Q, value, "q")))
+    return steps, notation
+
+
+def _covariance_entries(noise: Expression, notation: Notation) -> Expression | None:
+    """Each entry of Q factored, or as a sum over the columns of B, whichever is shorter."""
+
+    def entry(row: int, col: int) -> Expression:
+        summed = noise[row, :].dot(noise[col, :])
+        summed = _with_common_factor(summed) if summed.is_Add else summed
+        short = notation.shortest(summed)
+        return summed if short is None else min(short, summed, key=width)
+
+    xx, xv, vv = entry(0, 0), entry(0, 1), entry(1, 1)
+    if max(map(width, (xx, xv, vv))) > LINE - 8:
+        return None
+    return ImmutableMatrix([[xx, xv], [xv, vv]])
+
+
+def _with_common_factor(terms: Expression) -> Expression:
+    """Take out of a sum what all its terms share, and leave each term as it is written."""
+    parts = sympy.Add.make_args(terms)
+    shared = set.intersection(*(set(sympy.Mul.make_args(part)) for part in parts))
+    return sympy.Mul(*shared, sympy.Add(*(part / sympy.Mul(*shared) for part in parts)))

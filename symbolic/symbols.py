@@ -1,0 +1,109 @@
+"""The symbols that derivations share, and SymPy as an arithmetic for the model."""
+
+from fractions import Fraction
+from typing import TypeAlias
+
+import sympy
+from sympy import ImmutableMatrix, MatrixSymbol, Symbol
+
+from kinverify.model.arithmetic import Arithmetic, Scalar
+
+# A scalar or a matrix, explicit or named.
+Expression: TypeAlias = Scalar
+
+GAMMA, H, T = sympy.symbols("gamma h t", positive=True)
+ALPHA = Symbol("alpha", real=True)
+N, K = sympy.symbols("n k", integer=True, positive=True)
+TRACE, DET = sympy.symbols("tau delta", real=True)
+MU_PLUS, MU_MINUS, MU = Symbol("mu_+"), Symbol("mu_-"), Symbol("mu")
+LAMBDA_PLUS, LAMBDA_MINUS, LAMBDA = Symbol("lambda_+"), Symbol("lambda_-"), Symbol("lambda")
+
+A, Q, S, M, GRAMIAN = (MatrixSymbol(name, 2, 2) for name in ("A", "Q", "S", "M", "G_n"))
+ONE, ZERO = sympy.Identity(2), sympy.ZeroMatrix(2, 2)
+
+
+class Inner(sympy.Expr):  # type: ignore[misc]
+    """The inner product of two columns, as a scalar."""
+
+    is_commutative = True
+
+
+class Exponential(sympy.Expr):  # type: ignore[misc]
+    """The exponential of a matrix or of an operator, left unevaluated."""
+
+    is_commutative = True
+
+
+class Remainder(sympy.Function):  # type: ignore[misc]
+    """O(argument) as h falls to 0. Unlike SymPy's `Order`, it absorbs no other term."""
+
+
+class Applied(sympy.Expr):  # type: ignore[misc]
+    """An operator, then what it acts on, kept in that order."""
+
+    is_commutative = True
+
+
+class Density(sympy.Function):  # type: ignore[misc]
+    """The standard normal density."""
+
+
+class MatrixRemainder(sympy.MatrixExpr):  # type: ignore[misc]
+    """A 2x2 matrix whose entries are O(argument)."""
+
+    shape = (2, 2)
+
+
+def pair(first: Expression, second: Expression) -> Expression:
+    """A vector written in a line, for use in a sentence."""
+    return sympy.Tuple(first, second)
+
+
+def squared_norm(vector: Expression) -> Expression:
+    return Inner(vector, vector)
+
+
+def column(*entries: Expression) -> Expression:
+    return ImmutableMatrix(entries)
+
+
+def named_entries(letter: str, size: int = 2, *, symmetric: bool = False) -> Expression:
+    """The matrix of the symbols a_11, a_12 and so on."""
+
+    def entry(row: int, col: int) -> Expression:
+        first, second = sorted((row, col)) if symmetric else (row, col)
+        return Symbol(f"{letter}_{first + 1}{second + 1}", real=True)
+
+    return ImmutableMatrix(size, size, entry)
+
+
+def product(*factors: Expression) -> Expression:
+    """A matrix product that keeps the form in which it is written."""
+    return sympy.MatMul(*factors)
+
+
+def total(*terms: Expression) -> Expression:
+    """A matrix sum that keeps the order in which it is written."""
+    return sympy.MatAdd(*terms)
+
+
+def minus(*factors: Expression) -> Expression:
+    return product(-1, *factors)
+
+
+def sandwich(outer: Expression, inner: Expression) -> Expression:
+    return product(outer, inner, sympy.Transpose(outer))
+
+
+class Symbols(Arithmetic):
+    def number(self, value: Fraction | int) -> Scalar:
+        return sympy.Rational(value.numerator, value.denominator)
+
+    def exp(self, z: Scalar) -> Scalar:
+        return sympy.exp(z)
+
+    def sqrt(self, z: Scalar) -> Scalar:
+        return sympy.sqrt(z)
+
+
+SYMBOLS = Symbols()
