@@ -1,17 +1,23 @@
 """Ball arithmetic (Arb): every result encloses the true value."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 
-from flint import arb, ctx, fmpq
+from flint import acb, arb, ctx, fmpq
 
 from kinverify.model.arithmetic import Arithmetic, Relaxation, Scalar
+
+
+def rational(value: Fraction | int) -> fmpq:
+    return fmpq(value.numerator, value.denominator)
 
 
 class Balls(Arithmetic):
     """Works at flint's current precision: set it with `with ctx.workprec(bits)`."""
 
     def number(self, value: Fraction | int) -> Scalar:
-        return arb(fmpq(value.numerator, value.denominator))
+        return arb(rational(value))
 
     def exp(self, z: Scalar) -> Scalar:
         return z.exp()
@@ -36,3 +42,45 @@ class Balls(Arithmetic):
 
 BALLS = Balls()
 ball = BALLS.number
+
+
+def within(bound: Scalar) -> Scalar:
+    """The ball of all real numbers no larger than `bound` in size."""
+    return arb(0, bound.abs_upper())
+
+
+def nearest_integer(value: Scalar) -> int:
+    return int((value.mid() + 0.5).mid().floor().mid().unique_fmpz())
+
+
+def any_logarithm(value: Scalar) -> Scalar:
+    """A logarithm of a complex ball, on a branch that keeps the ball narrow."""
+    value = acb(value)
+    return (-value).log() + acb(0, arb.pi()) if value.real.mid() < 0 else value.log()
+
+
+def reduced_angle(angle: Scalar) -> Scalar:
+    """The angle less a whole number of turns, so within about pi of zero."""
+    turn = 2 * arb.pi()
+    return angle - turn * nearest_integer(angle / turn) if angle.is_finite() else angle
+
+
+def exponentials(rate: Scalar, count: int, factor: Scalar = 1) -> Iterator[Scalar]:
+    """factor e^(rate k) for k below `count`."""
+    ratio = rate.exp()
+    # A complex ball widens with every product, so the run starts afresh at intervals.
+    for start in range(0, count, 32):
+        value = factor * (rate * start).exp()
+        for _ in range(min(32, count - start)):
+            yield value
+            value *= ratio
+
+
+@contextmanager
+def series_length(length: int) -> Iterator[None]:
+    """Keep this many terms of power series. flint holds the length globally, like its precision."""
+    previous, ctx.cap = ctx.cap, length
+    try:
+        yield
+    finally:
+        ctx.cap = previous

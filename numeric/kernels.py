@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from math import prod
 
 from flint import arb, ctx
 
@@ -20,7 +21,7 @@ class Kernel:
     covariance: Matrix
 
     def then(self, later: "Kernel") -> "Kernel":
-        carried = later.transition @ self.covariance @ later.transition.transpose
+        carried = later.transition.carry(self.covariance)
         return Kernel(later.transition @ self.transition, carried + later.covariance)
 
     def repeated(self, n: int) -> "Kernel":
@@ -48,12 +49,22 @@ def splitting_kernel(
 def ball_kernel(scheme: Scheme, gamma: Scalar, h: Scalar, alpha: Scalar) -> Kernel:
     """One step of any scheme, in balls."""
     if scheme.is_diffusion:
-        return _diffusion_kernel(gamma, h, alpha)
+        short, count = diffusion_substep(gamma, h, alpha)
+        return short.repeated(count)
     return splitting_kernel(scheme, gamma, h, alpha, BALLS)
 
 
-def _diffusion_kernel(gamma: Scalar, h: Scalar, alpha: Scalar) -> Kernel:
-    """A Taylor series over a short time, then doubling: one formula for every damping regime."""
+def splitting_determinant(scheme: Scheme, gamma: Scalar, h: Scalar, alpha: Scalar) -> Scalar:
+    """det A in balls. As a product over the sub-flows it does not cancel at high friction."""
+    stages = scheme.stages(gamma, h, BALLS)
+    return prod(Matrix.from_rows(stage.matrix(alpha)).determinant for stage in stages)
+
+
+def diffusion_substep(gamma: Scalar, h: Scalar, alpha: Scalar) -> tuple[Kernel, int]:
+    """The diffusion's kernel over a short time, and how many of these make up h.
+
+    A Taylor series is one formula for every damping regime.
+    """
     mantissa, exponent = (h * (gamma + abs(alpha).upper().sqrt())).upper().man_exp()
     halvings = max(0, int(mantissa.bit_length() + exponent))
     t = h / 2**halvings
@@ -76,4 +87,4 @@ def _diffusion_kernel(gamma: Scalar, h: Scalar, alpha: Scalar) -> Kernel:
         Matrix(transition.xx + error, x_from_v, -alpha * x_from_v, transition.vv + error),
         Matrix(t * t * (covariance.xx + noise_error), cov_xv, cov_xv, covariance.vv + noise_error),
     )
-    return short.repeated(2**halvings)
+    return short, 2**halvings

@@ -1,0 +1,250 @@
+"""The sum of 1/q(k), for a positive exponential polynomial q, by polynomials on segments.
+
+The range is halved until, on each segment, a Taylor polynomial p approximates 1/q. A polynomial
+sums in closed form, and the error is checked afterwards: if |1 - p q| <= d on the segment, the
+sum of p is within a relative d of the sum wanted. Segments shrink geometrically towards each
+near-zero of q, so their number grows as log n.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from flint import acb, acb_poly, acb_series, arb, arb_poly, arb_series
+
+from kinverify.model.arithmetic import Scalar
+from kinverify.model.errors import InconclusiveError
+from kinverify.model.progress import Advance, progress
+from kinverify.numeric.balls import exponentials, reduced_angle, series_length, within
+from kinverify.numeric.confirmed import NeedsPrecision
+
+# Counted in evaluations of one exponential at one step.
+MAX_SEGMENT_WORK = 20_000_000
+_PROBE_ORDER = 16
+# Each order of a segment's Taylor series must gain this many bits.
+_BITS_PER_ORDER = 1.4
+
+
+@dataclass(frozen=True)
+class Term:
+    """The real part of polynomial(k) e^(rate k)."""
+
+    polynomial: Scalar
+    rate: Scalar
+
+    @staticmethod
+    def of(rate: Scalar, *coefficients: Scalar) -> "Term":
+        rate = acb(rate)
+        return Term(acb_poly(list(coefficients)), acb(rate.real, reduced_angle(rate.imag)))
+
+    def at(self, offset: Scalar, stride: Scalar) -> Scalar:
+        """The factor of e^(rate stride t) when k = offset + stride t."""
+        return self.polynomial(acb_poly([offset, stride])) * (self.rate * offset).exp()
+
+    def at_most(self, first: int, last: int) -> Scalar:
+        size = sum(abs(part) * last**degree for degree, part in enumerate(self.polynomial.coeffs()))
+        return size * (self.rate.real * first).max(self.rate.real * last).exp()
+
+    def at_least(self, first: int, last: int) -> Scalar:
+        """For a positive constant times a real exponential."""
+        exponent = (self.rate.real * first).min(self.rate.real * last)
+        return self.polynomial[0].real * exponent.exp()
+
+
+def reciprocal_sum(terms: Sequence[Term], floors: Sequence[Term], n: int, accuracy: int) -> Scalar:
+    """The sum over k < n of 1 / (sum of the terms), where the sum of the floors is below theirs."""
+    if not all(term.rate.is_finite() for term in (*terms, *floors)):
+        raise NeedsPrecision
+    # A negative eigenvalue alternates in sign. Even and odd steps are smooth on their own.
+    stride = 2 if any(abs(term.rate.imag) > 3 for term in terms) else 1
+    with progress("summing the one-shot series", n) as advance:
+        walk = _Walk(accuracy, advance)
+        for offset in range(min(stride, n)):
+            walk.add(
+                [Term.of(t.rate * stride, *t.at(offset, stride).coeffs()) for t in terms],
+                [Term.of(t.rate * stride, *t.at(offset, stride).coeffs()) for t in floors],
+                (n - offset + stride - 1) // stride,
+            )
+    return walk.total
+
+
+@dataclass(frozen=True)
+class _Segment:
+    first: int
+    length: int
+    terms: Sequence[Term]
+    # The relative change in q from the terms left out.
+    neglected: Scalar
+    # q is at least this on the segment.
+    floor: Scalar
+
+    @property
+    def last(self) -> int:
+        return self.first + self.length - 1
+
+
+@dataclass
+class _Walk:
+    accuracy: int
+    advance: Advance
+    total: Scalar = field(default_factory=arb)
+    work: int = 0
+    power_sums: dict[int, list[Scalar]] = field(default_factory=dict)
+
+    @property
+    def tolerance(self) -> Scalar:
+        return arb(2) ** -self.accuracy
+
+    @property
+    def order(self) -> int:
+        return int(self.accuracy / _BITS_PER_ORDER) + 8
+
+    def add(self, terms: Sequence[Term], floors: Sequence[Term], n: int) -> None:
+        pending = [self.segment(0, n, terms, floors, arb(0))]
+        while pending:
+            segment = pending.pop()
+            part = self.sum_over(segment)
+            if part is not None:
+                self.total += part
+                self.advance(segment.length)
+                continue
+            # Lengths that are powers of two share their power sums.
+            left = 1 << (segment.length - 1).bit_length() - 1
+            halves = (
+                self.segment(first, length, segment.terms, floors, segment.neglected)
+                for first, length in (
+                    (segment.first, left),
+                    (segment.first + left, segment.length - left),
+                )
+            )
+            # The half that may hold more goes first, since it can make the other negligible.
+            pending += sorted(halves, key=lambda half: half.floor.mid(), reverse=True)
+
+    def segment(
+        self,
+        first: int,
+        length: int,
+        terms: Sequence[Term],
+        floors: Sequence[Term],
+        neglected: Scalar,
+    ) -> _Segment:
+        last = first + length - 1
+        floor = sum(term.at_least(first, last) for term in floors).lower()
+        if not floor > 0:
+            raise NeedsPrecision
+        kept, small = [], self.tolerance / len(terms)
+        for term in terms:
+            share = term.at_most(first, last) / floor
+            if share < small:
+                neglected = neglected + share
+            else:
+                kept.append(term)
+        self.spend(4 * len(terms))
+        return _Segment(first, length, kept, neglected, floor)
+
+    def spend(self, work: int, forecast: int = 0) -> None:
+        self.work += work
+        if self.work + forecast > MAX_SEGMENT_WORK:
+            raise InconclusiveError(
+                "the one-shot sum has several frequencies and too many oscillations: it needs "
+                f"more than the limit of {MAX_SEGMENT_WORK:,} evaluations"
+            )
+
+    def sum_over(self, segment: _Segment) -> Scalar | None:
+        """The sum over a segment, or None if it must be halved."""
+        most = segment.length / segment.floor
+        if most < self.total * self.tolerance:
+            return within(most)
+        if segment.length <= 2 * self.order:
+            part = self.term_by_term(segment)
+        else:
+            part = self.by_polynomial(segment)
+        if part is None:
+            return None
+        if not part.is_finite():
+            raise NeedsPrecision
+        return part * (1 + within(segment.neglected))
+
+    def term_by_term(self, segment: _Segment) -> Scalar:
+        self.spend(segment.length * len(segment.terms))
+        columns = []
+        for term in segment.terms:
+            factor = term.at(segment.first, 1)
+            if factor.degree() > 0:
+                powers = enumerate(exponentials(term.rate, segment.length))
+                columns.append([(factor(k) * power).real for k, power in powers])
+            elif term.rate.imag.is_zero():
+                columns.append(list(exponentials(term.rate.real, segment.length, factor[0].real)))
+            else:
+                columns.append([z.real for z in exponentials(term.rate, segment.length, factor[0])])
+        return sum(1 / sum(row) for row in zip(*columns, strict=True))
+
+    def by_polynomial(self, segment: _Segment) -> Scalar | None:
+        """In the variable t = (k - centre) / (length / 2), which stays within [-1, 1]."""
+        half = arb(segment.length) / 2
+        if any(abs(term.rate) * half > self.accuracy / 8 for term in segment.terms):
+            self.refuse_endless(segment)
+            return None
+        centre = segment.first + half - 0.5
+        parts = [(term.at(centre, half), term.rate * half) for term in segment.terms]
+        probe = _taylor(parts, _PROBE_ORDER)
+        middle = probe[0]
+        if not middle.rad() < middle * self.tolerance:
+            raise NeedsPrecision
+        probe = _reciprocal(probe, _PROBE_ORDER)
+        last_orders = abs(probe[_PROBE_ORDER - 1]) + abs(probe[_PROBE_ORDER - 2])
+        if not last_orders * middle < 2 ** (-_BITS_PER_ORDER * _PROBE_ORDER + 3):
+            return None
+        self.spend(self.order * (len(parts) + 4))
+        length, tail = _taylor_length(parts, middle * self.tolerance / 256)
+        taylor = _taylor(parts, length)
+        inverse = _reciprocal(taylor, self.order)
+        residual = (inverse * taylor - 1).coeffs()
+        if not sum(abs(part.mid()) for part in residual) < self.tolerance:
+            return None
+        error = sum(map(abs, residual)) + tail * sum(map(abs, inverse.coeffs()))
+        moments = self.moments(segment.length)
+        total = sum(inverse[2 * j] * moment for j, moment in enumerate(moments))
+        return total / (1 + within(error))
+
+    def refuse_endless(self, segment: _Segment) -> None:
+        """Stop at once if undamped oscillations would use up the limit on this segment alone."""
+        if all(abs(term.rate.real) * segment.length < 20 for term in segment.terms):
+            frequency = max(abs(float(term.rate.imag)) for term in segment.terms)
+            self.spend(0, int(segment.length * min(1, 4 * frequency)) * len(segment.terms))
+
+    def moments(self, length: int) -> list[Scalar]:
+        """The sums of the even powers of t, whose generating function is sinh x / sinh(x/L)."""
+        if length not in self.power_sums:
+            count = (self.order + 1) // 2
+            with series_length(count):
+                top = [1 / arb.fac_ui(2 * j + 1) for j in range(count)]
+                bottom = [part / arb(length) ** (2 * j + 1) for j, part in enumerate(top)]
+                series = arb_series(top) / arb_series(bottom)
+            self.power_sums[length] = [series[j] * arb.fac_ui(2 * j) for j in range(count)]
+        return self.power_sums[length]
+
+
+def _taylor(parts: Sequence[tuple[Scalar, Scalar]], length: int) -> Scalar:
+    """The real part of the sum of factor(t) e^(rate t), with each exponential cut short."""
+    with series_length(length):
+        total = sum(
+            factor * acb_poly(acb_series([0, rate]).exp().coeffs()) for factor, rate in parts
+        )
+    return arb_poly([part.real for part in total.coeffs()])
+
+
+def _taylor_length(parts: Sequence[tuple[Scalar, Scalar]], allowed: Scalar) -> tuple[int, Scalar]:
+    """How many orders of the exponentials leave a tail below `allowed`, and that tail."""
+    reach = max(rate.abs_upper() for _, rate in parts)
+    size = sum(abs(part) for factor, _ in parts for part in factor.coeffs()) * reach.exp()
+    length = 8
+    while not (tail := size * reach**length / arb.fac_ui(length)) < allowed:
+        length += length // 4
+    return length, tail
+
+
+def _reciprocal(polynomial: Scalar, length: int) -> Scalar:
+    """An approximation with exact coefficients. Its error is bounded through the residual."""
+    with series_length(length):
+        series = arb_series([part.mid() for part in polynomial.coeffs()]).inv()
+    return arb_poly([part.mid() for part in series.coeffs()])
