@@ -1,0 +1,207 @@
+"""`simulate`: run coupled pairs of chains, and report how often they fail to meet."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import fields, replace
+
+import numpy as np
+
+from kinverify.model.errors import InconclusiveError, InputError
+from kinverify.model.numbers import NumberLike, VectorLike, read_choice, read_count, read_seed
+from kinverify.model.schemes import SchemeLike
+from kinverify.numeric.hessians import MatrixLike
+from kinverify.numeric.simulation.couplings import COUPLINGS, make_coupling
+from kinverify.numeric.simulation.jobs import (
+    MAX_PAIRS,
+    MAX_SIMULATED_STEPS,
+    Job,
+    Summary,
+    chunk_size,
+    run_chunks,
+)
+from kinverify.numeric.simulation.potentials import Quadratic, UserFunction
+from kinverify.numeric.simulation.problems import has_force, read_problem
+from kinverify.numeric.simulation.programs import compose
+from kinverify.numeric.simulation.results import Distance, Kept, Moments, Simulation
+from kinverify.numeric.simulation.steering import TrajectoryLike
+from kinverify.numeric.simulation.tallies import (
+    Tally,
+    binomial_interval,
+    normal_quantile,
+    read_confidence,
+)
+
+MAX_KEPT_NUMBERS = 10**8
+# Below this many effective pairs, a weighted estimate's error bar is itself too uncertain.
+LEAST_EFFECTIVE_PAIRS = 100
+_SMALLEST_ESTIMATE = 1e-140
+
+
+def simulate(
+    *,
+    coupling: str,
+    scheme: SchemeLike = "OBABO",
+    gamma: NumberLike | None = None,
+    h: NumberLike,
+    n: NumberLike,
+    alpha: NumberLike | None = None,
+    hessian: MatrixLike | None = None,
+    potential: str | None = None,
+    gradient: UserFunction | None = None,
+    energy: UserFunction | None = None,
+    vectorized: bool = False,
+    start: VectorLike | None = None,
+    gap: VectorLike,
+    pairs: NumberLike = 100_000,
+    seed: NumberLike = 0,
+    workers: NumberLike | None = None,
+    scheduler: str | None = None,
+    trajectory: TrajectoryLike = None,
+    weighted: bool = False,
+    keep: str | None = None,
+    confidence: NumberLike = 0.95,
+) -> Simulation:
+    """Drive `pairs` pairs of chains for `n` steps, from `start` and from `start + gap`.
+
+    The potential is one of `alpha`, `hessian`, a formula `potential`, or a Python `gradient`.
+    `weighted` gives an unbiased estimate of a probability too small to count. `keep` is "pairs"
+    for each pair's meeting time and final states, or "paths" for whole paths too.
+    """
+    name = read_choice(coupling, "coupling", COUPLINGS)
+    problem, first, offset = read_problem(
+        scheme=scheme, gamma=gamma, h=h, alpha=alpha, hessian=hessian, potential=potential,
+        gradient=gradient, energy=energy, vectorized=vectorized, start=start, gap=gap,
+    )  # fmt: skip
+    steps = read_count(n, "n", most=MAX_SIMULATED_STEPS)
+    count = read_count(pairs, "pairs", least=2, most=MAX_PAIRS)
+    level = read_confidence(confidence)
+    if keep is not None:
+        keep = read_choice(keep, "keep", ("pairs", "paths"))
+        _refuse_keeping(count * 4 * problem.dimension * (steps if keep == "paths" else 1), weighted)
+    method = make_coupling(name, problem, steps, offset, trajectory, weighted)
+    job = Job(problem, method, first, offset, steps, read_seed(seed), keep)
+
+    size = chunk_size(problem.dimension, steps)
+    chunks = run_chunks(job, problem, count, size, workers, scheduler)
+    total = next(chunks)
+    kept = [total.kept] if total.kept else []
+    for summary in chunks:
+        total += summary
+        kept += [summary.kept] if summary.kept else []
+
+    share = total.unmet / count
+    result = Simulation(
+        coupling=name,
+        scheme=problem.program.scheme.name,
+        pairs=count,
+        seed=job.seed,
+        not_met=share,
+        stderr=math.sqrt(share * (1 - share) / count),
+        interval=binomial_interval(total.unmet, count, level),
+        confidence=level,
+        unmet_pairs=total.unmet,
+        effective_pairs=None,
+        can_meet=method.obstacle is None,
+        notes=tuple(_notes(job, total, name)),
+        first=_moments(total.first),
+        second=_moments(total.second),
+        distance=_distance(total),
+        meeting_error=total.meeting_error,
+        kept=_joined(kept) if kept else None,
+    )
+    return _weighted(result, job, total, size) if weighted and offset.any() else result
+
+
+def _refuse_keeping(numbers: int, weighted: bool) -> None:
+    if weighted:
+        raise InputError("cannot keep pairs: its chains do not follow the coupling", "weighted")
+    if numbers > MAX_KEPT_NUMBERS:
+        raise InputError(
+            f"are too many to keep: that is {numbers:,} numbers, past the limit of "
+            f"{MAX_KEPT_NUMBERS:,}",
+            "pairs",
+        )
+
+
+def _moments(tally: Tally) -> Moments:
+    return Moments(tally.mean, tally.variance, tally.covariance if tally.scatter.ndim > 1 else None)
+
+
+def _distance(total: Summary) -> Distance:
+    scalars = total.scalars
+    spread = math.sqrt(scalars.scatter[0] / scalars.count)
+    mean = float(scalars.mean[0])
+    return Distance(
+        mean, float(scalars.stderr[0]), math.hypot(mean, spread), total.largest_distance
+    )
+
+
+def _joined(parts: list[Kept]) -> Kept:
+    columns = ([getattr(part, field.name) for part in parts] for field in fields(Kept))
+    return Kept(*(None if each[0] is None else np.concatenate(each) for each in columns))  # type: ignore[arg-type]
+
+
+def _notes(job: Job, total: Summary, name: str) -> Iterator[str]:
+    problem, count = job.problem, total.scalars.count
+    if job.coupling.obstacle:
+        yield f"The {name} coupling cannot meet exactly: {job.coupling.obstacle}. See the distance."
+    elif total.unmet in (0, count) and job.gap.any() and not job.coupling.weighted:
+        yield (
+            f"{'No' if total.unmet else 'Every'} pair met, so the standard error of 0 says "
+            "nothing: read the interval." + ("" if total.unmet else " Try a weighted estimate.")
+        )
+    quadratic = problem.potential if isinstance(problem.potential, Quadratic) else None
+    if not has_force(problem.program.scheme):
+        if quadratic is None or quadratic.curvatures.any():
+            yield f"{problem.program.scheme} has no force, so the potential plays no part."
+    elif quadratic is not None and problem.is_linear:
+        growth = np.abs(np.linalg.eigvals(compose(problem.program.operations)[:, :, :2]))
+        if (unstable := growth[quadratic.curvatures > 0].max(initial=0)) > 1 + 1e-7:
+            yield f"This step is unstable: the chains grow by a factor {unstable:.6g} each step."
+    elif count >= 100 and not job.coupling.weighted:
+        squares = max(
+            float((tally.variance + tally.mean**2).max()) for tally in (total.first, total.second)
+        )
+        if total.largest_state**2 > 0.5 * count * squares:
+            yield (
+                f"One chain, at {total.largest_state:.3g}, dominates the moments. "
+                "It may be about to blow up; try a smaller h."
+            )
+
+
+def _weighted(result: Simulation, job: Job, total: Summary, size: int) -> Simulation:
+    """The mean weight, unless rounding or too few pairs make its error bar untrustworthy."""
+    estimate, stderr = float(total.scalars.mean[1]), float(total.scalars.stderr[1])
+    if not estimate > _SMALLEST_ESTIMATE:
+        raise InconclusiveError(
+            f"the weights underflow: the probability is probably below {_SMALLEST_ESTIMATE:g}"
+        )
+    effective = result.pairs / (1 + (result.pairs - 1) * (stderr / estimate) ** 2)
+    if effective < LEAST_EFFECTIVE_PAIRS:
+        raise InconclusiveError(
+            f"the weights count as only {effective:.0f} effective pairs, and an honest error bar "
+            f"needs {LEAST_EFFECTIVE_PAIRS}; use more pairs"
+        )
+    # The gap is rounded at every step. If that matters, so does a nudge of the same size.
+    nudge = np.finfo(float).eps * job.steps * np.abs(job.gap).max() * np.array([[1.0], [0.7]])
+    pilot = 0, min(size, result.pairs, 256)
+    plain, nudged = (
+        float(each(pilot).scalars.mean[1]) for each in (job, replace(job, gap=job.gap + nudge))
+    )
+    if abs(nudged - plain) > plain * max(stderr / estimate, 1e-6):
+        raise InconclusiveError(
+            f"the estimate {estimate:.3g} depends on the last digits of the gap, which floats "
+            "round at every step; use `exact` for a probability this small"
+        )
+    reach = normal_quantile(result.confidence) * stderr
+    return replace(
+        result,
+        not_met=estimate,
+        stderr=stderr,
+        interval=(max(0.0, estimate - reach), min(1.0, estimate + reach)),
+        unmet_pairs=None,
+        effective_pairs=effective,
+        first=None,
+        second=None,
+        distance=None,
+    )

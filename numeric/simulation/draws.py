@@ -1,0 +1,92 @@
+"""NumPy's `Generator(SFC64)`, inlined: the same normals and uniforms, bit for bit.
+
+Numba reaches a `Generator` through a function pointer for each draw. With the four words of state
+in registers a normal costs a quarter of that, and the normals are most of a simulation's work.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba.np.random import _constants as ziggurat
+
+from kinverify.numeric.simulation.compiling import helper, kernel
+from kinverify.numeric.simulation.layout import Floats, Words
+
+_SIGNED_WIDTHS = np.concatenate([ziggurat.wi_double, -ziggurat.wi_double])
+_LIMITS = ziggurat.ki_double.astype(np.int64)
+_HEIGHTS = ziggurat.fi_double
+_TAIL_START, _TAIL_SCALE = ziggurat.ziggurat_nor_r, ziggurat.ziggurat_nor_inv_r
+_MANTISSA = 2**52 - 1
+_u = np.uint64
+
+
+def new_streams(rng: np.random.Generator, count: int) -> Words:
+    """States for `count` independent generators."""
+    return np.asarray(rng.bit_generator.random_raw((count, 4)))
+
+
+@helper
+def _next(a: Any, b: Any, c: Any, counter: Any) -> tuple[Any, Any, Any, Any, Any]:
+    word = a + b + counter
+    turned = (c << _u(24)) | (c >> _u(40))
+    return word, b ^ (b >> _u(11)), c + (c << _u(3)), turned + word, counter + _u(1)
+
+
+@helper
+def _word(stream: Words) -> Any:
+    word, stream[0], stream[1], stream[2], stream[3] = _next(
+        stream[0], stream[1], stream[2], stream[3]
+    )
+    return word
+
+
+@helper
+def uniform(stream: Words) -> Any:
+    return np.int64(_word(stream) >> _u(11)) * 2.0**-53
+
+
+@helper
+def _normal_from(word: Any, stream: Words) -> Any:
+    """The whole of the ziggurat method, from its first word on."""
+    while True:
+        layer, size = np.int64(word) & 255, np.int64(word >> _u(9)) & _MANTISSA
+        value = size * _SIGNED_WIDTHS[np.int64(word) & 511]
+        if size < _LIMITS[layer]:
+            return value
+        while layer == 0:
+            beyond = -_TAIL_SCALE * math.log1p(-uniform(stream))
+            if -2 * math.log1p(-uniform(stream)) > beyond * beyond:
+                return -(_TAIL_START + beyond) if size & 256 else _TAIL_START + beyond
+        height = (_HEIGHTS[layer - 1] - _HEIGHTS[layer]) * uniform(stream) + _HEIGHTS[layer]
+        if height < math.exp(-0.5 * value * value):
+            return value
+        word = _word(stream)
+
+
+@kernel
+def fill_normals(stream: Words, out: Floats, count: int) -> None:
+    a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
+    for i in range(count):
+        word, a, b, c, counter = _next(a, b, c, counter)
+        size = np.int64(word >> _u(9)) & _MANTISSA
+        out[i] = size * _SIGNED_WIDTHS[np.int64(word) & 511]
+        if size >= _LIMITS[np.int64(word) & 255]:
+            stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
+            out[i] = _normal_from(word, stream)
+            a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
+    stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
+
+
+@helper
+def accepts(stream: Words, log_chance: float) -> bool:
+    """True with probability min(1, e^log_chance). Cheap bounds on exp settle most draws."""
+    # Outside this window, no uniform of 53 bits but 0 could change the answer.
+    if not -37.0 < log_chance < -1e-17:
+        return log_chance > -1.0
+    draw = uniform(stream)
+    if draw < 1 + log_chance:
+        return True
+    if draw * (1 - log_chance * (1 - log_chance * (0.5 - log_chance / 6))) > 1:
+        return False
+    return bool(draw < math.exp(log_chance))

@@ -1,0 +1,137 @@
+"""Moving both chains of a tile: affine moves, force evaluations and the Metropolis test."""
+
+import numpy as np
+
+from kinverify.numeric.simulation.compiling import call, helper
+from kinverify.numeric.simulation.draws import uniform
+from kinverify.numeric.simulation.layout import (
+    BOTH_MOVED,
+    FIRST_ENERGY,
+    FORCE,
+    GAP_FORCE,
+    GAP_SIZE,
+    GAP_V,
+    GAP_X,
+    NOISE,
+    PROBE,
+    SCALE,
+    SECOND_ENERGY,
+    SHIFT,
+    SIZE,
+    Floats,
+    Routine,
+    V,
+    Words,
+    X,
+)
+
+# The square root of the rounding error: below this share of the state, a gap in the force is more
+# accurate as a directional derivative than as a difference.
+_LEAST_PROBE = 1.5e-8
+
+
+@helper
+def move(row: Floats, weights: Floats, draws: Floats, sums: Floats, count: int) -> None:
+    """One coordinate of both chains: (x, v) becomes `weights` times (x, v, force, noise)."""
+    xx, xv, xf, xn = weights[0, 0], weights[0, 1], weights[0, 2], weights[0, 3]
+    vx, vv, vf, vn = weights[1, 0], weights[1, 1], weights[1, 2], weights[1, 3]
+    for i in range(count):
+        x, v, force, noise = row[X + i], row[V + i], row[FORCE + i], draws[NOISE + i]
+        row[X + i] = xx * x + xv * v + xf * force + xn * noise
+        row[V + i] = vx * x + vv * v + vf * force + vn * noise
+    for i in range(count):
+        x, v, force = row[GAP_X + i], row[GAP_V + i], row[GAP_FORCE + i]
+        noise = sums[SCALE + i] * draws[SHIFT + i]
+        row[GAP_X + i] = xx * x + xv * v + xf * force + xn * noise
+        row[GAP_V + i] = vx * x + vv * v + vf * force + vn * noise
+
+
+@helper
+def _evaluate(routine: Routine, tile: Floats, source: int, target: int, count: int) -> None:
+    # A Python callback that is interrupted must not leave an old value standing.
+    tile[0, target] = np.nan
+    place = tile.ctypes.data
+    call(
+        routine.address, (place, source, target, len(tile), count, routine.indices, routine.numbers)
+    )
+
+
+@helper
+def refresh(
+    force: Routine, tile: Floats, ledger: Floats, spread: float, apart: bool, count: int
+) -> None:
+    """The force on the first chain and, unless every pair has met, the gap in the force."""
+    _evaluate(force, tile, np.int64(X), np.int64(FORCE), count)
+    if not apart:
+        return
+    size, stretch = ledger[SIZE], ledger[GAP_SIZE]
+    for i in range(count):
+        size[i], stretch[i] = spread, 1e-300
+    for c in range(len(tile)):
+        row = tile[c]
+        for i in range(count):
+            size[i] += abs(row[X + i])
+            stretch[i] += abs(row[GAP_X + i])
+    for i in range(count):
+        shrink = stretch[i] / (_LEAST_PROBE * size[i])
+        size[i] = shrink if shrink < 1 else 1.0
+        stretch[i] = 1 / size[i]
+    for c in range(len(tile)):
+        row = tile[c]
+        for i in range(count):
+            row[PROBE + i] = row[X + i] + stretch[i] * row[GAP_X + i]
+    _evaluate(force, tile, np.int64(PROBE), np.int64(GAP_FORCE), count)
+    for c in range(len(tile)):
+        row = tile[c]
+        for i in range(count):
+            row[GAP_FORCE + i] = (row[GAP_FORCE + i] - row[FORCE + i]) * size[i]
+
+
+@helper
+def tally_energies(
+    energy: Routine, curvatures: Floats, tile: Floats, ledger: Floats, count: int
+) -> None:
+    """Replace each chain's entry in the ledger by its present total energy minus that entry."""
+    first, second = ledger[FIRST_ENERGY], ledger[SECOND_ENERGY]
+    for i in range(count):
+        first[i], second[i] = -first[i], -second[i]
+    for c in range(len(tile)):
+        row, curvature = tile[c], curvatures[c % len(curvatures)]
+        for i in range(count):
+            x, v = row[X + i], row[V + i]
+            first[i] += (v * v + curvature * x * x) / 2
+            x, v = x + row[GAP_X + i], v + row[GAP_V + i]
+            second[i] += (v * v + curvature * x * x) / 2
+            row[PROBE + i] = x
+    if energy.address:
+        for source, total in ((np.int64(PROBE), second), (np.int64(X), first)):
+            _evaluate(energy, tile, source, np.int64(PROBE), count)
+            for i in range(count):
+                total[i] += tile[0, PROBE + i]
+
+
+@helper
+def decide(tile: Floats, saved: Floats, ledger: Floats, stream: Words, count: int) -> bool:
+    """Test both proposals with one uniform. A refused chain goes back with its velocity flipped.
+
+    Returns whether any was refused. An energy that is not a number refuses the proposal.
+    """
+    any_refused = False
+    for i in range(count):
+        draw = uniform(stream)
+        first_rise, second_rise = ledger[FIRST_ENERGY, i], ledger[SECOND_ENERGY, i]
+        first = draw < 1 - first_rise or draw < np.exp(-first_rise)
+        second = draw < 1 - second_rise or draw < np.exp(-second_rise)
+        ledger[BOTH_MOVED, i] = first and second
+        if first and second:
+            continue
+        any_refused = True
+        for c in range(len(tile)):
+            for state, gap, sign in ((X + i, GAP_X + i, 1.0), (V + i, GAP_V + i, -1.0)):
+                old, old_gap, new = sign * saved[c, state], sign * saved[c, gap], tile[c, state]
+                if first:
+                    tile[c, gap] = old - new + old_gap
+                else:
+                    tile[c, state] = old
+                    tile[c, gap] = new - old + tile[c, gap] if second else old_gap
+    return any_refused
