@@ -11,7 +11,7 @@ from enum import IntEnum
 
 from kinverify.model.errors import InputError
 from kinverify.model.formulas import Apply, Formula, Name
-from kinverify.reports.latex.notation import name_latex, number_latex
+from kinverify.reports.latex.notation import name_latex, number_latex, visible_length
 from kinverify.reports.latex.structure import COMMA, Structure, read_structure
 
 # Widths are in characters, of which a line of a plain `article` holds about 65.
@@ -164,14 +164,7 @@ def _leaf(word: str) -> Box:
         binding = _Binding.PRODUCT
     else:
         binding = _Binding.POWER if re.search(r"\^|\\Delta ", latex) else _Binding.ATOM
-    return Box(latex + word[len(name) :], binding, _visible_length(latex))
-
-
-def _visible_length(latex: str) -> float:
-    shown = re.sub(r"\\(mathrm|text|allowbreak|penalty900|,)|[{}_^ ]", "", latex)
-    shown = re.sub(r"\\[A-Za-z]+", "x", shown)
-    # Capitals and the letters m and w are half as wide again.
-    return len(shown) + len(re.findall("[A-Zmw]", shown)) / 2
+    return Box(latex + word[len(name) :], binding, visible_length(latex))
 
 
 def _join(binding: _Binding, *parts: Box | str) -> Box:
@@ -179,7 +172,7 @@ def _join(binding: _Binding, *parts: Box | str) -> Box:
     boxes = [
         part
         if isinstance(part, Box)
-        else Box(part, binding, _visible_length(part) * (2.5 if part[0] == " " else 0.8))
+        else Box(part, binding, visible_length(part) * (2.5 if part[0] == " " else 0.8))
         for part in parts
     ]
     latex, width = "".join(box.latex for box in boxes), sum(box.width for box in boxes)

@@ -75,6 +75,16 @@ def number_latex(text: str) -> str:
     return ("" if digits == "1" else digits + r"\times") + f"10^{{{exponent}}}"
 
 
+def visible_length(latex: str) -> float:
+    """Roughly how many characters wide this is on one line."""
+    shown = re.sub(
+        r"\\(mathrm|text[a-z]*|ensuremath|allowbreak|penalty\d+|[Bb]ig+[lr]|,) ?", "", latex
+    )
+    shown = re.sub(r"[{}_^$]", "", re.sub(r"\\([A-Za-z]+|.)", "x", shown)).strip()
+    # Capitals and the letters m and w are half as wide again.
+    return len(shown) + len(re.findall("[A-Zmw]", shown)) / 2
+
+
 def _letter(name: str) -> str:
     return rf"\{name}" if name in GREEK else name
 

@@ -1,0 +1,127 @@
+"""A figure together with the data that it shows."""
+
+import csv
+import io
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+import matplotlib.style
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from kinverify.model.errors import InputError, quoted
+from kinverify.model.schemes import Scheme
+
+Row: TypeAlias = Mapping[str, str | float | None]
+
+FORMATS = ("pdf", "png", "csv")
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+BLUE, RED, GREEN, ORANGE, PURPLE, GREY = (
+    "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#666666",
+)  # fmt: skip
+_INCHES = (6.3, 2.9)
+# Data are rounded to this, which is far below what the eye sees and above rounding errors.
+DIGITS = 8
+_STYLE = {
+    "font.family": "cmr10",
+    "font.size": 9.5,
+    "mathtext.fontset": "cm",
+    "axes.formatter.use_mathtext": True,
+    "axes.titlesize": "medium",
+    "axes.linewidth": 0.6,
+    "legend.fontsize": 8.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "errorbar.capsize": 2,
+    # Journals refuse the default, Type 3.
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+}
+_NO_DATES = {"pdf": {"CreationDate": None}, "png": {}}
+
+
+@contextmanager
+def own_style() -> Iterator[None]:
+    """Whatever the user's settings are, they do not reach a chart, and they are put back."""
+    # fontTools warns of the dates in Matplotlib's own Computer Modern fonts.
+    font_log, silence = logging.getLogger("fontTools.ttLib.tables._h_e_a_d"), logging.Filter("none")
+    font_log.addFilter(silence)
+    try:
+        with matplotlib.style.context(["default", _STYLE]):
+            yield
+    finally:
+        font_log.removeFilter(silence)
+
+
+@dataclass(frozen=True)
+class Request:
+    scheme: Scheme
+    seed: int
+    workers: int
+
+
+class Undrawable(InputError):
+    """The scheme lacks what the figure would show."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    # Words, with formulas between backticks.
+    caption: str
+    rows: tuple[Row, ...] = field(repr=False)
+    draw: Callable[["Chart", Figure], None] = field(repr=False)
+
+    def column(self, name: str, **where: str | float) -> NDArray[np.float64]:
+        """One column of the rows that have the given values; a missing number is NaN."""
+        chosen = (row for row in self.rows if all(row[key] == where[key] for key in where))
+        return np.array([row[name] for row in chosen], dtype=float)
+
+    def to_matplotlib(self) -> Figure:
+        """A new figure, which pyplot does not know of."""
+        with own_style():
+            figure = Figure(figsize=_INCHES, layout="constrained")
+            self.draw(self, figure)
+            # Ticks are made when first drawn, and take the style of that moment.
+            figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+        return figure
+
+    def files(self, formats: tuple[str, ...] = FORMATS) -> dict[str, bytes]:
+        """The content of a file of each format."""
+        figure = self.to_matplotlib()
+        return {kind: self._csv() if kind == "csv" else _image(figure, kind) for kind in formats}
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the picture (.pdf or .png) or its data (.csv)."""
+        kind = Path(path).suffix.lower().removeprefix(".")
+        if kind not in FORMATS:
+            raise InputError(f"must end in .pdf, .png or .csv, got {quoted(path)}", "path")
+        Path(path).write_bytes(self.files((kind,))[kind])
+
+    def _repr_png_(self) -> bytes:
+        return self.files(("png",))["png"]
+
+    def _csv(self) -> bytes:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(self.rows[0])
+        for row in self.rows:
+            writer.writerow(
+                f"{cell:.{DIGITS}g}" if isinstance(cell, float) else cell for cell in row.values()
+            )
+        return text.getvalue().encode()
+
+
+def _image(figure: Figure, kind: str) -> bytes:
+    content = io.BytesIO()
+    with own_style():
+        figure.savefig(content, format=kind, metadata=_NO_DATES[kind])
+    return content.getvalue()

@@ -1,0 +1,67 @@
+"""The templates, which hold layout and connecting words but no displayed mathematics."""
+
+import re
+import textwrap
+from functools import cache
+
+import jinja2
+
+from kinverify.reports.latex.escaping import escape, typewriter
+from kinverify.reports.latex.naming import rate_text
+from kinverify.reports.latex.prose import point, prose, term
+from kinverify.reports.latex.tables import lay_out
+from kinverify.verify.sources import REFERENCES, source_label
+
+_LINE_LENGTH = 100
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("kinverify.reports.latex"),
+        block_start_string="<%",
+        block_end_string="%>",
+        variable_start_string="<<",
+        variable_end_string=">>",
+        comment_start_string="<#",
+        comment_end_string="#>",
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {
+        "text": escape,
+        "typewriter": typewriter,
+        "prose": prose,
+        "term": term,
+        "point": point,
+        "lay_out": lay_out,
+        "rate": rate_text,
+        "capital": _capital,
+        "sentence": _sentence,
+        "source_label": source_label,
+    }
+    environment.globals["REFERENCES"] = REFERENCES
+    return environment
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:] if text[:1].isascii() else text
+
+
+def _sentence(text: str) -> str:
+    text = text.strip()
+    return _capital(text) + ("" if text.endswith((".", "?", "!")) else ".")
+
+
+def render(template: str, **values: object) -> str:
+    text = _environment().get_template(f"{template}.jinja").render(values)
+    lines = (_wrapped(line) for line in re.sub(r"\n{3,}", "\n\n", text).strip().split("\n"))
+    return "\n".join(lines) + "\n"
+
+
+def _wrapped(line: str) -> str:
+    """To TeX the end of a line is a space, and short lines suit an editor and a diff."""
+    if line.startswith("%") or len(line) <= _LINE_LENGTH:
+        return line.rstrip()
+    return textwrap.fill(line, _LINE_LENGTH, break_long_words=False, break_on_hyphens=False)
