@@ -22,7 +22,12 @@ _FEW = 3
 
 
 def listing_json(claims: Sequence[Claim]) -> dict[str, Any]:
-    unchecked = {"verdict": None, "verdict_reason": "not checked", "witness": None, "sharp": {}}
+    unchecked: dict[str, Any] = {
+        "verdict": None,
+        "verdict_reason": "not checked",
+        "witness": None,
+        "sharp": {},
+    }
     return {"claims": [_claim_json(claim) | unchecked for claim in claims], "groups": all_groups()}
 
 

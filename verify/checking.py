@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -101,7 +102,7 @@ def check(
         seed=read_seed(seed),
         sharpen=_read_constants(sharpen, chosen),
         certify=certify or certificate is not None,
-        budget=float(min(read_positive(budget, "budget"), MAX_SECONDS)),
+        budget=read_budget(budget),
         certificate=None if certificate is None else Path(certificate),
         at=read_assignments(at or {}, "at"),
         pool=read_pool(workers, scheduler),
@@ -110,6 +111,10 @@ def check(
         if getattr(effort, option):
             refuse_without_ranges(chosen, option)
     return check_claims(chosen, effort)
+
+
+def read_budget(seconds: NumberLike) -> float:
+    return float(min(read_positive(seconds, "budget"), Fraction(MAX_SECONDS)))
 
 
 def refuse_without_ranges(claims: Iterable[Claim], option: str) -> None:
@@ -160,7 +165,7 @@ def _with_correction(claim: Claim, evidence: Evidence) -> CheckedClaim:
 def _read_constants(names: str | Sequence[str], claims: Sequence[Claim]) -> tuple[str, ...]:
     known = {constant for claim in claims for constant in claim.constants}
     text = names if isinstance(names, str) else ",".join(names)
-    wanted = []
+    wanted: list[str] = []
     for name in map(spell_out, text.replace(",", " ").split()):
         matches = {name} & known or {one for one in known if one.lower() == name.lower()}
         if len(matches) != 1:

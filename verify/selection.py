@@ -17,15 +17,19 @@ ClaimLike: TypeAlias = Union[str, PathLike[str], Claim, "Bound"]
 
 def select_claims(wanted: Iterable[ClaimLike | Iterable[ClaimLike]]) -> tuple[Claim, ...]:
     """The claims in the order asked for, each once. Asking for nothing means the catalogue."""
-    entries = [
-        entry
-        for item in wanted
-        for entry in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
-    ]
+    entries = flattened(wanted)
     if not entries:
         return all_claims()
     claims = [claim for entry in entries for claim in _claims_of(entry)]
     return tuple({id(claim): claim for claim in claims}.values())
+
+
+def flattened(wanted: Iterable[ClaimLike | Iterable[ClaimLike]]) -> list[ClaimLike]:
+    return [
+        entry
+        for item in wanted
+        for entry in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
+    ]
 
 
 def built_in(name: str) -> Claim:

@@ -6,7 +6,17 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from kinverify.cli.options import Json, Scheduler, Seed, Status, Workers
+from kinverify.cli.options import (
+    Budget,
+    Certify,
+    Json,
+    Scheduler,
+    Seed,
+    Sharpen,
+    Status,
+    Thorough,
+    Workers,
+)
 
 EXAMPLE = "kinverify check core"
 
@@ -19,15 +29,9 @@ def check(
         ),
     ] = None,
     list_only: Annotated[bool, Option("--list", help="List the claims, and check none.")] = False,
-    sharpen: Annotated[
-        list[str] | None, Option(metavar="C", help="Find the best value of this constant.")
-    ] = None,
-    certify: Annotated[
-        bool, Option("--certify", help="Cover the whole region in ball arithmetic.")
-    ] = False,
-    budget: Annotated[
-        str, Option(metavar="SECONDS", help="Time that certifying one claim may take.")
-    ] = "60",
+    sharpen: Sharpen = None,
+    certify: Certify = False,
+    budget: Budget = "60",
     certificate: Annotated[
         Path | None, Option(metavar="FILE", help="Certify, and save the certificate here.")
     ] = None,
@@ -37,9 +41,7 @@ def check(
     at: Annotated[
         str | None, Option(metavar="NAME=VALUE,...", help="Fix these parameters of the claim.")
     ] = None,
-    thorough: Annotated[
-        bool, Option("--thorough", help="Search and simulate for longer: minutes in all.")
-    ] = False,
+    thorough: Thorough = False,
     details: Annotated[
         bool, Option("--details", help="Show all the evidence, as for a single claim.")
     ] = False,

@@ -42,3 +42,13 @@ Scheduler = Annotated[
     Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
+Sharpen = Annotated[
+    list[str] | None, Option("--sharpen", metavar="C", help="Find the best value of this constant.")
+]
+Certify = Annotated[bool, Option("--certify", help="Cover the whole region in ball arithmetic.")]
+Budget = Annotated[
+    str, Option("--budget", metavar="SECONDS", help="Time that certifying one claim may take.")
+]
+Thorough = Annotated[
+    bool, Option("--thorough", help="Search and simulate for longer: minutes in all.")
+]

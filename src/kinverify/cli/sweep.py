@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from kinverify.cli.options import Hessian, Json, Scheduler, Status, Workers
+from kinverify.cli.options import Certify, Hessian, Json, Scheduler, Status, Workers
 
 EXAMPLE = (
     "kinverify sweep exact --gamma 1 --h 0.1,0.01 --n 1:1e4:9:log --alpha 1 --gap 1,0 --out tv.csv"
@@ -40,7 +40,7 @@ def sweep(
     pairs: Annotated[str | None, _text("P", "Pairs to simulate at each point.")] = None,
     weighted: Annotated[bool, Option("--weighted", help="Use the rare-event estimator.")] = False,
     digits: Annotated[str | None, _text("D", "Digits of exact values; 15 by default.")] = None,
-    certify: Annotated[bool, Option("--certify", help="Certify the claim at each point.")] = False,
+    certify: Certify = False,
     seed: Annotated[str | None, _text("K", "Seed of the random numbers.")] = None,
     plot: Annotated[
         Path | None, _text("FILE", "PNG, PDF or SVG; beside the table by default.")

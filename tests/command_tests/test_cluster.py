@@ -1,0 +1,81 @@
+"""A real Dask scheduler and two worker processes on loopback, one of them killed mid-run."""
+
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.extended
+
+CLAIM = Path(__file__).parents[2] / "examples" / "claims" / "short-time.toml"
+MODEL = ["--gamma=1", "--h=0.1", "--alpha=1", "--gap=1,0"]
+PATIENCE = 120
+
+
+def run(*arguments):
+    command = [sys.executable, "-m", "kinverify", *map(str, arguments), "--json"]
+    finished = subprocess.run(command, capture_output=True, text=True, timeout=3 * PATIENCE)
+    assert finished.returncode == 0, finished.stderr
+    return json.loads(finished.stdout)
+
+
+@pytest.fixture
+def run_losing_a_worker():
+    from distributed import Client, LocalCluster
+
+    with ExitStack() as stack:
+        cluster = stack.enter_context(
+            LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None)
+        )
+        address = cluster.scheduler_address
+        workers = {}
+        for name in ("first", "second"):
+            command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--name", name]
+            command += ["--host=127.0.0.1", "--nthreads=2", "--no-nanny", "--no-dashboard"]
+            workers[name] = stack.enter_context(
+                subprocess.Popen(command, stderr=subprocess.DEVNULL)
+            )
+            stack.callback(workers[name].kill)
+        stack.enter_context(Client(cluster)).wait_for_workers(2, timeout=PATIENCE)
+
+        def run_on_cluster(*arguments):
+            with ThreadPoolExecutor() as background:
+                result = background.submit(run, *arguments, "--scheduler", address)
+                busy = []
+                while not busy and not result.done():
+                    time.sleep(0.002)
+                    busy = [
+                        one.name
+                        for one in list(cluster.scheduler.workers.values())
+                        if one.processing
+                    ]
+                assert busy, result.result()
+                workers[busy[0]].kill()
+                return result.result()
+
+        yield run_on_cluster
+
+
+def test_a_sweep(run_losing_a_worker, tmp_path):
+    arguments = ["sweep", "exact", *MODEL, "--n=1:300:300"]
+    run(*arguments, "--out", tmp_path / "local.csv")
+    run_losing_a_worker(*arguments, "--out", tmp_path / "cluster.csv")
+    assert (tmp_path / "cluster.csv").read_bytes() == (tmp_path / "local.csv").read_bytes()
+
+
+def test_a_simulation(run_losing_a_worker):
+    arguments = ["simulate", "--coupling=one-shot", *MODEL, "--n=50", "--pairs=2e6", "--seed=3"]
+    assert run_losing_a_worker(*arguments) == run(*arguments, "--workers=1")
+
+
+def test_a_certification(run_losing_a_worker, tmp_path):
+    arguments = ["check", CLAIM, "--budget=300", "--certificate"]
+    on_cluster = run_losing_a_worker(*arguments, tmp_path / "cluster")
+    run(*arguments, tmp_path / "local")
+    assert on_cluster["claims"][0]["verdict"] == "certified"
+    assert (tmp_path / "cluster").read_bytes() == (tmp_path / "local").read_bytes()
