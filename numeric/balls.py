@@ -65,6 +65,11 @@ def reduced_angle(angle: Scalar) -> Scalar:
     return angle - turn * nearest_integer(angle / turn) if angle.is_finite() else angle
 
 
+def reduced_rate(rate: Scalar) -> Scalar:
+    """The least complex rate with the same exponential."""
+    return acb(rate.real, reduced_angle(rate.imag))
+
+
 def exponentials(rate: Scalar, count: int, factor: Scalar = 1) -> Iterator[Scalar]:
     """factor e^(rate k) for k below `count`."""
     ratio = rate.exp()

@@ -9,6 +9,7 @@ from flint import arb, ctx, fmpz
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InconclusiveError
+from kinverify.model.notebook import Typeset
 from kinverify.numeric.balls import nearest_integer
 
 MAX_PRECISION_BITS = 2**17
@@ -21,7 +22,7 @@ class NeedsPrecision(ArithmeticError):
 
 
 @dataclass(frozen=True)
-class Confirmed:
+class Confirmed(Typeset):
     """A number rounded to nearest, and the ball around the true value that proves the rounding."""
 
     text: str

@@ -9,7 +9,7 @@ sum, as in Euclid's algorithm.
 
 from math import log
 
-from flint import acb, acb_series, arb
+from flint import acb, acb_poly, acb_series, arb
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InconclusiveError
@@ -19,14 +19,15 @@ from kinverify.numeric.balls import (
     exponentials,
     nearest_integer,
     reduced_angle,
+    reduced_rate,
     series_length,
     within,
 )
 from kinverify.numeric.confirmed import NeedsPrecision
 
 MAX_LAMBERT_TERMS = 3_000_000
-# With more growth than this per radian, the hypergeometric antiderivative is slow to converge.
-_MAX_GROWTH_PER_RADIAN = 50
+# With more growth than this per radian, few oscillations matter, and the antiderivative cancels.
+_MAX_GROWTH_PER_RADIAN = 12
 
 
 def oscillates(growth: Scalar, frequency: Scalar) -> bool:
@@ -67,7 +68,13 @@ def _lambert_sum(growth: Scalar, ratio: Scalar, frequency: Scalar, n: int, accur
     if not (abs(ratio) < 1 and frequency.is_finite()):
         raise NeedsPrecision
     if frequency.mid() < 0:
-        return _lambert_sum(growth, ratio.conjugate(), -frequency, n, accuracy).conjugate()
+        return _turning_forward(growth, ratio.conjugate(), -frequency, n, accuracy).conjugate()
+    return _turning_forward(growth, ratio, frequency, n, accuracy)
+
+
+def _turning_forward(
+    growth: Scalar, ratio: Scalar, frequency: Scalar, n: int, accuracy: int
+) -> Scalar:
     peak = 1 / (1 - abs(ratio))
     e_folds = (accuracy + _bits_in(peak * n)) * log(2)
     if abs(growth) * (n - 2) > 2 * e_folds:
@@ -75,7 +82,7 @@ def _lambert_sum(growth: Scalar, ratio: Scalar, frequency: Scalar, n: int, accur
         first_kept, first_dropped = (n - kept, 0) if growth > 0 else (0, kept)
         turned = ratio * acb(0, frequency * first_kept).exp()
         dropped = peak * (growth * first_dropped).exp() * _geometric_sum(growth, n - kept)
-        main = _lambert_sum(growth, turned, frequency, kept, accuracy)
+        main = _turning_forward(growth, turned, frequency, kept, accuracy)
         return (growth * first_kept).exp() * main + _complex_error(dropped)
     harmonics = nearest_integer(e_folds / -abs(ratio).max(arb(2) ** -20).upper().log()) + 1
     terms = min(n, harmonics)
@@ -171,8 +178,7 @@ def _antidifference(
     order = 2 * (5 * margin // 2)
     rate = acb(growth, frequency)
     phase = ratio * acb(0, frequency * k).exp()
-    shift = rate / acb(0, frequency)
-    total = phase / rate * phase.hypgeom_2f1(1, shift, shift + 1, abc=True)
+    total = _lerch(phase, acb(0, -growth / frequency), 8 * margin) / acb(0, frequency)
     with series_length(order):
         top = phase * acb_series([0, rate]).exp()
         bottom = 1 - phase * acb_series([0, acb(0, frequency)]).exp()
@@ -185,3 +191,23 @@ def _antidifference(
     largest = (abs(growth) * margin).exp() / frequency.sin()
     remainder = largest * arb.fac_ui(order) / (2 * arb.pi() * margin) ** order
     return (growth * k).exp() * (total + _complex_error(remainder))
+
+
+def _lerch(z: Scalar, shift: Scalar, accuracy: int) -> Scalar:
+    """The sum over j >= 1 of z^j / (j + shift), for z near the unit circle, as a series in log z.
+
+    Arb's own hypergeometric function can stall near z = e^(i pi/3).
+    """
+    x = reduced_rate(any_logarithm(z))
+    if not (abs(x) < 5 and x.real < 0):
+        raise NeedsPrecision
+    # The generating function of the Bernoulli polynomials is at most this on the circle |t| = 6.
+    largest = 30 * (6 * abs(shift + 1)).exp()
+    reach, factor = abs(x) / 6, (-shift * x).exp()
+    order = nearest_integer((accuracy + _bits_in(largest * factor)) / -reach.log_base(2)) + 2
+    with series_length(order):
+        denominator = acb_series([1 / arb.fac_ui(j + 1) for j in range(order)])
+        bernoulli = acb_series([0, shift + 1]).exp() / denominator
+    series = acb_poly(bernoulli.coeffs()[1:]).integral()(x)
+    series += _complex_error(largest * reach**order / (1 - reach))
+    return -factor * ((-x).log() + arb.const_euler() + (shift + 1).digamma() + series)

@@ -21,6 +21,9 @@ def tv_from_energy(energy: Scalar) -> Scalar:
 
 def met_from_energy(energy: Scalar) -> Scalar:
     """1 - TV, to full relative accuracy."""
+    if energy > 1e4:
+        # Out here Arb's erfc of an inexact argument returns a ball far wider than its value.
+        return (energy / 8).gamma_upper(0.5) / arb.const_sqrt_pi()
     return (energy.nonnegative_part() / 8).sqrt().erfc()
 
 

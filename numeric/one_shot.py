@@ -16,6 +16,8 @@ from kinverify.numeric.segment_sums import Term, reciprocal_sum
 _FEW_STEPS = 32
 # Without knowing whether the eigenvalues coincide, only the recursion is available.
 _MAX_RECURSION_STEPS = 100_000
+# Over a shorter arc, the two ends of the Abel-Plana formula cancel.
+_LEAST_ANGLE = 1e-12
 
 
 def theta(motions: Sequence[Motion], n: int, accuracy: int) -> Scalar:
@@ -29,7 +31,7 @@ def theta(motions: Sequence[Motion], n: int, accuracy: int) -> Scalar:
     if [motion.shape for motion in motions] == [Shape.ROTATION]:
         mean, swing = terms
         growth, frequency = -mean.rate.real, swing.rate.imag
-        if oscillates(growth, frequency):
+        if oscillates(growth, frequency) and abs(frequency) * n > _LEAST_ANGLE:
             return oscillating_sum(
                 growth, mean.polynomial[0].real, swing.polynomial[0], frequency, n, accuracy
             )

@@ -9,6 +9,7 @@ from flint import arb, ctx
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InconclusiveError
+from kinverify.model.notebook import Typeset
 from kinverify.numeric.balls import ball
 from kinverify.numeric.confirmed import (
     MAX_PRECISION_BITS,
@@ -37,7 +38,7 @@ def _quantity(name: str, meaning: str) -> Any:
 
 
 @dataclass(frozen=True)
-class ExactResult:
+class ExactResult(Typeset):
     """Each quantity is an mpmath number, or None with its entry in `reasons`.
 
     `values` has the confirmed digits and the enclosure of each finite one.
@@ -108,7 +109,9 @@ def _settle(
     """Raise the accuracy of the sums, or the working precision, whichever falls short."""
     accuracy = bits_for(result.digits) + guard_bits // 4
     precision = accuracy + guard_bits
-    while precision <= MAX_PRECISION_BITS:
+    # Telling a rounding apart, or the exponent of the chance of meeting, takes no more than this.
+    greatest_accuracy = accuracy + 256
+    while accuracy <= greatest_accuracy:
         with ctx.workprec(precision):
             try:
                 energy = source(accuracy)

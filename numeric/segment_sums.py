@@ -14,7 +14,7 @@ from flint import acb, acb_poly, acb_series, arb, arb_poly, arb_series
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.progress import Advance, progress
-from kinverify.numeric.balls import exponentials, reduced_angle, series_length, within
+from kinverify.numeric.balls import exponentials, reduced_rate, series_length, within
 from kinverify.numeric.confirmed import NeedsPrecision
 
 # Counted in evaluations of one exponential at one step.
@@ -33,8 +33,7 @@ class Term:
 
     @staticmethod
     def of(rate: Scalar, *coefficients: Scalar) -> "Term":
-        rate = acb(rate)
-        return Term(acb_poly(list(coefficients)), acb(rate.real, reduced_angle(rate.imag)))
+        return Term(acb_poly(list(coefficients)), reduced_rate(acb(rate)))
 
     def at(self, offset: Scalar, stride: Scalar) -> Scalar:
         """The factor of e^(rate stride t) when k = offset + stride t."""
