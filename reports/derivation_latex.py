@@ -33,10 +33,13 @@ def section_latex(section: Section, label_prefix: str) -> str:
             ]
         if step.check:
             lines.append(rf"\kinverifychecked{{{step.check}}}")
-    return "\n".join([_CHECKED, *lines]) + "\n"
+    # The penalty keeps a check on the page of its equation.
+    return "\n".join(
+        [_CHECKED, r"\begingroup\postdisplaypenalty=10000", *lines, r"\par\endgroup", ""]
+    )
 
 
 _CHECKED = (
     r"\providecommand{\kinverifychecked}[1]"
-    r"{{\parskip=0pt\raggedleft\footnotesize\itshape Checked: #1.\par}\noindent\ignorespaces}"
+    r"{{\raggedleft\footnotesize\itshape Checked: #1.\par}\smallskip\noindent\ignorespaces}"
 )

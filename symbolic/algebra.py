@@ -78,6 +78,10 @@ class Field:
         value = self._evaluate(sympy.sympify(expression, strict=True))
         return np.frompyfunc(self._reduce_roots, 1, 1)(value) if self._radicands else value
 
+    def polynomial(self, expression: Expression) -> Polynomial:
+        value = self.value(expression)
+        return value.top / value.bottom
+
     @property
     def variables(self) -> list[Expression]:
         """What each variable of the ring stands for."""
@@ -185,7 +189,7 @@ class Field:
 
     def _matrix_power(self, node: Expression) -> Value:
         base = self._evaluate(node.base)
-        identity = np.where(np.eye(len(base)), self._number(1), self._number(0))
+        identity = self._evaluate(sympy.ImmutableMatrix.eye(len(base)))
         result = identity
         for multiple, unit in _terms(node.exp):
             factor = base

@@ -6,14 +6,16 @@ from functools import cache
 
 from kinverify.model.numbers import read_choice
 from kinverify.model.progress import progress
-from kinverify.model.schemes import Scheme, SchemeLike
+from kinverify.model.schemes import Scheme, SchemeLike, read_linear_scheme
 from kinverify.symbolic import closed_forms, special
 from kinverify.symbolic.composition import compose
 from kinverify.symbolic.coupling import coupling_sections
 from kinverify.symbolic.diffusion import diffusion_section
+from kinverify.symbolic.edges import edges
 from kinverify.symbolic.generators import weak_error
+from kinverify.symbolic.gramians import gramian_section
 from kinverify.symbolic.order import order_section
-from kinverify.symbolic.powers import gramian_section, power_section
+from kinverify.symbolic.powers import power_section
 from kinverify.symbolic.spectrum import spectrum_section
 from kinverify.symbolic.stability import stability_section, stationary_section, why_never_stable
 from kinverify.symbolic.steps import Section
@@ -60,7 +62,7 @@ def derive(scheme: SchemeLike = "OBABO") -> Derivation:
     >>> derive("OBABO").A[0, 0], derive("OBABO").order
     (-alpha*h**2/2 + 1, 2)
     """
-    return _derive(closed_forms.read_derivable_scheme(scheme))
+    return _derive(read_linear_scheme(scheme))
 
 
 @cache
@@ -80,14 +82,15 @@ def _derive_splitting(scheme: Scheme) -> Derivation:
     couplings, undefined = coupling_sections(notation, composition.noise.cols)
     if reason := why_never_stable(notation):
         undefined["stationary"] = reason
+    scheme_edges = edges(notation)
     sections = (
         composition.section,
         *([diffusion_section()] if scheme.has_friction else []),
         spectrum_section(scheme, notation),
         stability_section(notation),
         stationary_section(scheme, notation),
-        power_section(notation),
-        gramian_section(notation),
+        power_section(scheme_edges),
+        gramian_section(notation, scheme_edges),
         *couplings,
         order_section(scheme) if scheme.has_friction else special.kolmogorov_order_section(scheme),
     )

@@ -31,7 +31,7 @@ from kinverify.symbolic.symbols import (
 )
 from kinverify.symbolic.tidying import factored
 
-MAX_DERIVED_LETTERS = 16
+MAX_EXPANDED_LETTERS = 12
 MAX_UNROLLED_STEPS = 8
 
 ADJUGATE = MatrixSymbol("K", 2, 2)
@@ -50,12 +50,16 @@ SCALED_STATIONARY = total(
 STATIONARY = product(1 / sympy.Mul(*MARGINS), SCALED_STATIONARY)
 
 
-def read_derivable_scheme(value: SchemeLike) -> Scheme:
+def is_expandable(scheme: Scheme) -> bool:
+    return len(scheme.flows) <= MAX_EXPANDED_LETTERS
+
+
+def read_expandable_scheme(value: SchemeLike) -> Scheme:
     scheme = read_linear_scheme(value)
-    if len(scheme.flows) > MAX_DERIVED_LETTERS:
+    if not is_expandable(scheme):
         raise InputError(
-            f"has {len(scheme.flows)} letters, and closed forms are derived for at most "
-            f"{MAX_DERIVED_LETTERS}; exact and simulate take longer words",
+            f"has {len(scheme.flows)} letters, and matrices are multiplied out in gamma, h and "
+            f"alpha for at most {MAX_EXPANDED_LETTERS}; derive without --json names their entries",
             "scheme",
         )
     return scheme
@@ -85,7 +89,7 @@ def covariance(scheme: SchemeLike) -> Expression:
 @cache
 def noise(scheme: SchemeLike) -> Expression:
     """B: a column for each standard normal that a step draws, in the order of drawing."""
-    scheme = read_derivable_scheme(scheme)
+    scheme = read_expandable_scheme(scheme)
     if scheme.is_diffusion:
         return triangular_root(covariance(scheme))
     columns: list[Expression] = []
@@ -142,7 +146,7 @@ def energy(scheme: SchemeLike, n: int, dx: Expression, dv: Expression) -> Expres
 @cache
 def stability_margins(scheme: SchemeLike) -> tuple[Expression, ...]:
     """The scheme is stable exactly where all of these are positive."""
-    scheme = read_derivable_scheme(scheme)
+    scheme = read_expandable_scheme(scheme)
     if scheme.is_diffusion:
         return (ALPHA,)
     return tuple(factored(margin, composed(scheme)) for margin in MARGINS)
@@ -154,7 +158,7 @@ def stationary(scheme: SchemeLike) -> Expression | None:
 
     None if a stability margin is zero for all parameters.
     """
-    scheme = read_derivable_scheme(scheme)
+    scheme = read_expandable_scheme(scheme)
     if scheme.is_diffusion:
         return diffusion.equilibrium()
     if any(vanishes(margin, composed(scheme)) for margin in MARGINS):
@@ -165,4 +169,4 @@ def stationary(scheme: SchemeLike) -> Expression | None:
 def _read(scheme: SchemeLike, n: int) -> Scheme:
     if not 1 <= n <= MAX_UNROLLED_STEPS:
         raise InputError(f"must be from 1 to {MAX_UNROLLED_STEPS} to be multiplied out", "n")
-    return read_derivable_scheme(scheme)
+    return read_expandable_scheme(scheme)

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 
 import sympy
 from sympy import ImmutableMatrix, MatrixSymbol
 
 from kinverify.model.schemes import Scheme
-from kinverify.symbolic.closed_forms import INVARIANTS, composed
+from kinverify.symbolic.closed_forms import INVARIANTS, composed, is_expandable
 from kinverify.symbolic.naming import NamedFlow, Naming, name_coefficients
 from kinverify.symbolic.printing import Equation
 from kinverify.symbolic.proofs import Notation, fits, laid_out
 from kinverify.symbolic.steps import Section, Step, equal, say
 from kinverify.symbolic.symbols import (
     ALPHA,
+    DET,
     ZERO,
     A,
     Expression,
@@ -46,30 +46,36 @@ def noise_symbol(columns: int, size: int = 2) -> Expression:
 
 def compose(scheme: Scheme) -> Composition:
     naming = name_coefficients(scheme)
-    steps = [_introduction(naming), *_flow_steps(naming)]
-    transition, noise, partial = _multiply_out([naming.flows[f] for f in scheme.flows], naming)
-    if partial:
-        words = "The entries of the partial products, taken from the left, are long. Call them"
-        steps.append(Step(say(words), tuple(partial)))
-    notation = naming.notation.define(*partial)
-
     matrices = [MatrixSymbol(f"M_{flow.letter}", 2, 2) for flow in reversed(scheme.flows)]
+    words = "The sub-flows act from left to right, so the transition matrix is"
+    steps = [
+        _introduction(naming),
+        *_flow_steps(naming),
+        Step(say(words), (equal(A, product(*matrices)),)),
+    ]
+    flows = [naming.flows[flow] for flow in scheme.flows]
+    transition, noise, partial = _multiply_out(flows, naming.notation)
+    if partial:
+        words = "Multiplying from the left gives long entries. Call them"
+        steps.append(Step(say(words), tuple(partial)))
+    entries = dict(zip(named_entries("a"), transition, strict=True))
     equations = laid_out(A, transition, "a")
-    notation = notation.assume(dict(zip(named_entries("a"), transition, strict=True)))
-    notation = notation.define(*equations)
-    notation.require(A, composed(scheme)[A])
-    words = "The sub-flows act from left to right, so the transition matrix {} is"
-    check = "equals the product of the sub-flows"
-    steps.append(Step(say(words, equal(A, product(*matrices))), tuple(equations), check))
+    notation = naming.notation.define(*partial).assume(entries).define(*equations)
+    if len(matrices) > 1:
+        steps.append(Step(say("The product is"), tuple(equations), "each multiplication"))
 
     if noise.cols:
-        noise_steps, notation = _noise_steps(noise, notation, composed(scheme)[Q])
+        noise_steps, notation = _noise_steps(noise, notation)
         steps += noise_steps
     else:
-        notation = notation.assume({Q: composed(scheme)[Q]})
-        steps.append(notation.verify(say("No sub-flow adds noise, so"), equal(Q, ZERO)))
-    section = Section("flows", "One step", tuple(steps))
-    return Composition(section, notation.assume(INVARIANTS), noise)
+        notation = notation.assume({Q: ZERO})
+        steps.append(Step(say("No sub-flow adds noise, so {}.", equal(Q, ZERO))))
+    if is_expandable(scheme):
+        for matrix in (A, Q):
+            notation.require(matrix, composed(scheme)[matrix])
+    determinant = sympy.Mul(*(flow.matrix.det() for flow in flows))
+    notation = notation.assume({**INVARIANTS, INVARIANTS[DET]: determinant})
+    return Composition(Section("flows", "One step", tuple(steps)), notation, noise)
 
 
 def _introduction(naming: Naming) -> Step:
@@ -109,41 +115,40 @@ def _flow_steps(naming: Naming) -> list[Step]:
 
 
 def _multiply_out(
-    flows: Sequence[NamedFlow], naming: Naming
+    flows: Sequence[NamedFlow], notation: Notation
 ) -> tuple[Expression, Expression, list[Equation]]:
     """A and B, with the names given to long entries on the way."""
     names: dict[Expression, Expression] = {}
-    fresh = (sympy.Symbol(f"c_{number}") for number in count(1))
 
     def abbreviated(entry: Expression) -> Expression:
         if width(entry) <= _MAX_UNNAMED_WIDTH:
             return entry
-        if entry not in names:
-            names[entry] = next(fresh)
-        return names[entry]
+        return names.setdefault(entry, sympy.Symbol(f"c_{len(names) + 1}"))
 
     later, noise = ImmutableMatrix(sympy.eye(2)), ImmutableMatrix(2, 0, [])
     for flow in reversed(flows):
         later = later.applyfunc(abbreviated)
         if flow.noise is not None:
-            noise = (later * flow.noise).applyfunc(_simpler).row_join(noise)
-        later = (later * flow.matrix).applyfunc(_simpler)
+            noise = _times(later, flow.noise).row_join(noise)
+        later = _times(later, flow.matrix)
 
     partial = [equal(name, entry) for entry, name in names.items()]
-    notation = naming.notation.define(*partial)
+    notation = notation.define(*partial)
     short = [notation.shortest(matrix) if matrix.cols else matrix for matrix in (later, noise)]
     if None in short:
         return later, noise, partial
+    for form, matrix in zip(short, (later, noise), strict=True):
+        notation.require(form, matrix)
     return short[0], short[1], []
 
 
-def _simpler(entry: Expression) -> Expression:
-    return min(factored(entry), entry, key=width)
+def _times(left: Expression, right: Expression) -> Expression:
+    result = (left * right).applyfunc(lambda entry: min(factored(entry), entry, key=width))
+    Notation().require(result, product(left, right))
+    return result
 
 
-def _noise_steps(
-    noise: Expression, notation: Notation, covariance: Expression
-) -> tuple[list[Step], Notation]:
+def _noise_steps(noise: Expression, notation: Notation) -> tuple[list[Step], Notation]:
     symbol = noise_symbol(noise.cols)
     words = "Each noise is carried through the sub-flows that follow it. "
     if fits(equal(symbol, noise)):
@@ -153,9 +158,7 @@ def _noise_steps(
         shown = [equal(MatrixSymbol(f"b_{k + 1}", 2, 1), noise[:, k]) for k in range(noise.cols)]
     square = product(symbol, sympy.Transpose(symbol))
     notation = notation.assume({symbol: noise, Q: square})
-    notation.require(Q, covariance)
-    check = "B B' equals the covariance that the sub-flows accumulate"
-    steps = [Step(sentence, tuple(shown), check)]
+    steps = [Step(sentence, tuple(shown), "each multiplication")]
 
     value = _covariance_entries(noise, notation)
     if value is None:

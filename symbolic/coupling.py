@@ -154,7 +154,7 @@ def control_steps(size: int, columns: int) -> tuple[Step, ...]:
         Step(
             say("The control and the gap trajectory are"),
             (control, path),
-            "the recursion of the gap and both end points, for every A and B",
+            "the recursion of the gap and both end points, for arbitrary matrices",
         ),
         Notation().define(control).verify(say("For any other shifts {},", other), exchange),
         notation.verify(
@@ -248,7 +248,7 @@ def one_shot_section(size: int) -> Section:
     moved = equal(after, c - 2 * theta * Inner(whitened, noise))
     new_gap = total(product(c, carried), product(root, total(mirrored, minus(noise))))
 
-    # s is the noise along w_k. Meeting needs it shifted by c/sqrt(theta), and rejection leaves the rest.
+    # s is the noise along w_k. A meeting shifts it by c/sqrt(theta), and rejection is the rest.
     rejected = _density(s) - _density(s - c / sympy.sqrt(theta))
     along = (c - after) / (2 * sympy.sqrt(theta))
     in_new_scale = rejected.subs(s, along) * abs(along.diff(after))
@@ -279,7 +279,7 @@ def one_shot_section(size: int) -> Section:
         named.define(reflection, moved).verify(
             say(
                 "Suppose that step {} would leave the gap {} under equal noises. If the chains do "
-                "not meet, the second gets the reflected noise {}, and the gap keeps its direction:",
+                "not meet, the second gets the reflected noise {}, and the gap stays on its line:",
                 *(K, product(c, carried), mirrored),
             ),
             reflection,
@@ -297,9 +297,9 @@ def one_shot_section(size: int) -> Section:
         ),
         Step(
             say(
-                "This is the transition density of a Brownian motion that gains the variance {} and "
-                "is killed at zero. The factor starts at {}, and the variances add, so the chains "
-                "are apart exactly while that motion survives:",
+                "This is the transition density of a Brownian motion that gains the variance {} "
+                "and is killed at zero. The factor starts at {}, and the variances add, so the "
+                "chains are apart exactly while that motion survives:",
                 *(4 * theta, equal(c, 1)),
             ),
             (equal(_NOT_MET, result), equal(THETA, sympy.Sum(theta, (K, 1, N)))),

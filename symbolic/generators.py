@@ -16,7 +16,7 @@ from kinverify.model.schemes import Scheme
 from kinverify.symbolic.algebra import Field
 from kinverify.symbolic.proofs import ProofError
 from kinverify.symbolic.ratios import Polynomial, Ratio, coefficients
-from kinverify.symbolic.series import taylor
+from kinverify.symbolic.series import taylor_polynomial
 from kinverify.symbolic.symbols import GAMMA, SYMBOLS, Expression, H
 from kinverify.symbolic.tidying import written
 
@@ -30,7 +30,7 @@ _BY_X, _BY_V = sympy.symbols("d_x d_v")
 
 @dataclass(frozen=True)
 class WeakError:
-    """One step's expectation of f, less the diffusion's, is h^(order + 1) times an operator on f."""
+    """One step's mean of f, less the diffusion's, is h^(order + 1) times an operator on f."""
 
     order: int
     # For (i, j), the coefficient of f differentiated i times in x and j times in v.
@@ -62,11 +62,8 @@ class _Operators:
     def __init__(self) -> None:
         self.field = Field([H, GAMMA, V, _BY_X, _BY_V, *POTENTIAL], {})
         self.index = {variable: k for k, variable in enumerate(self.field.variables)}
+        self.read = self.field.polynomial
         self.negligible = self.read(H**_TERMS)
-
-    def read(self, expression: Expression) -> Polynomial:
-        value = self.field.value(expression)
-        return value.top / value.bottom
 
     def terms(self, operator: Polynomial) -> dict[tuple[int, int], Expression]:
         return {
@@ -92,9 +89,8 @@ class _Operators:
         move_x = stage.x_from_v * V + stage.x_from_force * force
         move_v = (stage.v_from_v - 1) * V + stage.v_from_force * force if has_velocity else 0
         spread = stage.var_x * _BY_X**2 + 2 * stage.cov_xv * _BY_X * _BY_V + stage.var_v * _BY_V**2
-        cumulants = taylor(move_x * _BY_X + move_v * _BY_V + spread / 2, {}, _TERMS)
-        series = sum(part * H**power for power, part in enumerate(cumulants))
-        return self.exponential(self.read(series), self.multiply)
+        cumulants = taylor_polynomial(move_x * _BY_X + move_v * _BY_V + spread / 2, _TERMS)
+        return self.exponential(self.read(cumulants), self.multiply)
 
     def by_position(self, operator: Polynomial) -> Polynomial:
         return sum(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from math import lcm
 
 import sympy
 from sympy import ImmutableMatrix
@@ -15,6 +16,7 @@ from kinverify.symbolic.steps import equal
 from kinverify.symbolic.symbols import ALPHA, GAMMA, SYMBOLS, Expression, H
 from kinverify.symbolic.tidying import factored
 
+_SAMPLE = {GAMMA: sympy.Rational(7, 3), H: sympy.Rational(5, 11), ALPHA: sympy.Rational(13, 17)}
 _STEMS = {"v_from_v": "eta", "x_from_v": "phi", "v_from_force": "phi", "x_from_force": "psi"}
 
 
@@ -47,7 +49,10 @@ def name_coefficients(scheme: Scheme) -> Naming:
     }
     decays = frozenset(name for name, value in names.items() if isinstance(value, sympy.exp))
     equations = tuple(equal(*pair) for pair in names.items())
-    return Naming(flows, equations, Notation(names, (frozenset(names), decays)))
+    # The decays are powers of one number, and must stay so at the sample.
+    common = lcm(*(share.denominator for share in noisy))
+    sample = {name: 2 ** (common * names[name].exp / (GAMMA * H)) for name in decays} | _SAMPLE
+    return Naming(flows, equations, Notation(names, (frozenset(names), decays), sample))
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,10 @@ from sympy import ImmutableMatrix, MatrixSymbol, Symbol
 
 from kinverify.model.schemes import Scheme
 from kinverify.symbolic.algebra import Definitions
-from kinverify.symbolic.closed_forms import composed
 from kinverify.symbolic.diffusion import DRIFT, NOISE_RATE
 from kinverify.symbolic.generators import POTENTIAL, V, WeakError, generator, weak_error
 from kinverify.symbolic.proofs import Notation, difference, laid_out
-from kinverify.symbolic.series import by_expansion, leading_term, taylor
+from kinverify.symbolic.series import by_expansion, leading_term, taylor, truncated
 from kinverify.symbolic.steps import Section, Step, equal, say
 from kinverify.symbolic.symbols import (
     ALPHA,
@@ -30,7 +29,7 @@ from kinverify.symbolic.symbols import (
 )
 from kinverify.symbolic.widths import LINE, width
 
-_TERMS = 6
+_TERMS = 5
 _EXACT = {A: MatrixSymbol("P_h", 2, 2), Q: MatrixSymbol("G_h", 2, 2)}
 _X = Symbol("x", real=True)
 
@@ -58,7 +57,7 @@ def _with_diffusion(scheme: Scheme) -> Definitions:
     for power in range(1, _TERMS):
         flow.append((drift * flow[-1] * H / power).expand())
         spread.append(((drift * spread[-1] + spread[-1] * drift.T) * H / (power + 1)).expand())
-    return {**composed(scheme), _EXACT[A]: total(*flow), _EXACT[Q]: total(*spread)}
+    return {**truncated(scheme), _EXACT[A]: total(*flow), _EXACT[Q]: total(*spread)}
 
 
 @cache
@@ -145,7 +144,7 @@ def general_steps(scheme: Scheme) -> list[Step]:
                 equal(acting(Symbol("T_h")), expansion),
                 equal(acting(leading), _applied(error.terms)),
             ),
-            "exact expansion of the operators; on quadratics it agrees with the errors of A and Q",
+            "an exact expansion of the operators, which on quadratics matches that of the matrices",
         ),
         Step(say(conclusion)),
     ]

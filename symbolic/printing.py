@@ -48,7 +48,7 @@ def latex(formula: Expression | Equation) -> str:
     """
     if isinstance(formula, Equation):
         return f" {_RELATIONS[formula.relation]} ".join(map(latex, formula.sides))
-    return str(_Latex({"mat_delim": "", "mat_str": "pmatrix"}).doprint(formula))
+    return str(_Latex().doprint(formula))
 
 
 def text(formula: Expression | Equation) -> str:
@@ -95,6 +95,9 @@ def _broken(equation: Equation) -> str:
     room = LINE - (4 if hangs else width(first))
     rows = [latex(first)] if hangs else []
     for side in rest:
+        if side.is_MatMul and all(factor.is_Symbol for factor in side.args):
+            rows += _broken_product(side.args, int(room // 3))
+            continue
         row, used = _RELATIONS[equation.relation], 0.0
         for position, (sign, term) in enumerate(signed_terms(side)):
             if used and used + width(term) + 2.3 > room:
@@ -106,6 +109,12 @@ def _broken(equation: Equation) -> str:
         rows.append(row)
     start = "&" if hangs else f"{latex(first)} &"
     return "\\begin{aligned}\n" + start + " \\\\\n&".join(rows) + "\n\\end{aligned}"
+
+
+def _broken_product(factors: tuple[Expression, ...], per_row: int) -> list[str]:
+    runs = (factors[start : start + per_row] for start in range(0, len(factors), per_row))
+    shown = (r" \, ".join(map(latex, run)) for run in runs)
+    return [(r"\quad \cdot " if number else "= ") + row for number, row in enumerate(shown)]
 
 
 class _Shared:
@@ -204,6 +213,11 @@ class _Latex(_Shared, LatexPrinter):  # type: ignore[misc]
         last = [above.pop()] if len(above) > 1 and is_derivative(above[-1]) else []
         rows = (" ".join(map(self.show if len(r) == 1 else self.scalar, r)) for r in (above, below))
         return " ".join([r"\frac{{{}}}{{{}}}".format(*rows), *map(self.show, last)])
+
+    def _print_MatrixBase(self, node: Expression) -> str:
+        rows = [" & ".join(map(self.show, row)) for row in node.tolist()]
+        gap = r" \\[5pt] " if any(r"\frac" in row for row in rows) else r" \\ "
+        return r"\begin{pmatrix} " + gap.join(rows) + r" \end{pmatrix}"
 
     def _print_Symbol(self, node: Expression, style: str = "plain") -> str:
         is_ours = node.name in _LATEX_NAMES or re.fullmatch(r"U'+|\w+_.+", node.name)

@@ -9,7 +9,7 @@ import sympy
 from kinverify.symbolic.algebra import Definitions, vanishes
 from kinverify.symbolic.printing import Equation, equation_width, text
 from kinverify.symbolic.steps import Sentence, Step, equal
-from kinverify.symbolic.symbols import Expression, N, T, minus, named_entries, total
+from kinverify.symbolic.symbols import ALPHA, Expression, N, T, minus, named_entries, total
 from kinverify.symbolic.tidying import factored_if_short
 from kinverify.symbolic.widths import LINE, width
 
@@ -46,6 +46,8 @@ class Notation:
     definitions: Definitions = field(default_factory=dict)
     # Sets of names in which a result may be left. Each is tried, and the shortest form wins.
     vocabularies: tuple[frozenset[Expression], ...] = (frozenset(),)
+    # Numbers for the parameters: where an expression is not 0 at them, that is a quick disproof.
+    sample: Definitions = field(default_factory=dict)
 
     def define(self, *equations: Equation) -> "Notation":
         """Let the first side of each equation stand for its last."""
@@ -55,10 +57,16 @@ class Notation:
         return replace(self, definitions={**self.definitions, **values})
 
     def is_zero(self, expression: Expression) -> bool:
+        """Whether it is 0 for all parameters."""
+        if self.sample:
+            fixed = {ALPHA: self.definitions[ALPHA]} if ALPHA in self.definitions else {}
+            if not vanishes(expression, {**self.definitions, **self.sample, **fixed}):
+                return False
         return vanishes(expression, self.definitions)
 
     def agree(self, left: Expression, right: Expression) -> bool:
-        return self.is_zero(difference(left, right))
+        is_definition = right in (left, self.definitions.get(left))
+        return is_definition or vanishes(difference(left, right), self.definitions)
 
     def require(self, left: Expression, right: Expression) -> None:
         if not self.agree(left, right):
@@ -129,8 +137,7 @@ class Notation:
             self.require(term(n), value)
         earlier = [term(N + shift) for shift in range(len(starts))]
         self.require(term(N + len(starts)), following(*earlier))
-        first = " and ".join(map(str, starts))
-        return Step(sentence, (equation,), f"induction on n, starting from n = {first}")
+        return Step(sentence, (equation,), "the first terms and the step of an induction")
 
     def by_differential_equation(
         self,
@@ -149,4 +156,4 @@ class Notation:
         self.require(solution.subs({T: 0, **first_values}), start)
         chain_rule = [solution.diff(name) * change for name, (_, change) in unknowns.items()]
         self.require(sum(chain_rule, solution.diff(T)), rate(solution))
-        return Step(sentence, (equation,), "its differential equation and its value at t = 0")
+        return Step(sentence, (equation,), "its differential equation and its initial value")

@@ -2,28 +2,37 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import count, dropwhile, islice
 
 import numpy as np
 import sympy
 
-from kinverify.symbolic.algebra import Definitions, Field
+from kinverify.model.flows import Rows
+from kinverify.model.schemes import Scheme
+from kinverify.symbolic.algebra import Definitions, Field, Value
+from kinverify.symbolic.closed_forms import INVARIANTS
 from kinverify.symbolic.printing import Equation, text
 from kinverify.symbolic.proofs import ProofError, difference
 from kinverify.symbolic.ratios import Polynomial, Ratio
 from kinverify.symbolic.steps import Sentence, Step
 from kinverify.symbolic.symbols import (
+    ALPHA,
     GAMMA,
     LAMBDA,
+    SYMBOLS,
     ZERO,
+    A,
     Expression,
     H,
     MatrixRemainder,
+    Q,
     Remainder,
 )
 from kinverify.symbolic.tidying import written
 
-SERIES = "exact Taylor expansion in h"
+SERIES = "an exact Taylor expansion"
+KNOWN_TERMS = 7
 
 
 def taylor(expression: Expression, definitions: Definitions, terms: int) -> list[Expression]:
@@ -37,6 +46,35 @@ def taylor(expression: Expression, definitions: Definitions, terms: int) -> list
     by_entry = [expander.quotient(entry, terms) for entry in np.ravel(value)]
     by_power = np.array(by_entry).T.reshape(terms, *np.shape(value))
     return [written(field, coefficient) for coefficient in by_power]
+
+
+@cache
+def truncated(scheme: Scheme) -> Definitions:
+    """A and Q up to a remainder O(h^KNOWN_TERMS), with τ, δ and K. Quick for long words."""
+    field = Field([H, GAMMA, ALPHA], {})
+    negligible = field.polynomial(H**KNOWN_TERMS)
+
+    truncate = np.frompyfunc(lambda polynomial: polynomial % negligible, 1, 1)
+
+    def read(rows: Rows) -> Value:
+        series = taylor_polynomial(sympy.ImmutableMatrix(rows), KNOWN_TERMS)
+        return np.fromiter(map(field.polynomial, series), dtype=object).reshape(2, 2)
+
+    stages = scheme.stages(GAMMA, H, SYMBOLS)
+    kernels = {
+        stage: (read(stage.matrix(ALPHA)), read(stage.covariance())) for stage in set(stages)
+    }
+    transition, covariance = kernels[stages[0]]
+    for matrix, spread in (kernels[stage] for stage in stages[1:]):
+        transition = truncate(matrix @ transition)
+        covariance = truncate(matrix @ covariance @ matrix.T + spread)
+    a, q = (written(field, np.frompyfunc(Ratio.of, 1, 1)(m)) for m in (transition, covariance))
+    return {A: a, Q: q, **INVARIANTS}
+
+
+def taylor_polynomial(expression: Expression, terms: int) -> Expression:
+    first, *rest = taylor(expression, {}, terms)
+    return sum((part * H**power for power, part in enumerate(rest, start=1)), first)
 
 
 def leading_term(
@@ -81,8 +119,7 @@ class _Expander:
             if variable != H and variable.has(H):
                 if not isinstance(variable, sympy.exp) or (variable.exp / H).has(H):
                     raise ProofError(f"cannot expand {text(variable)} in h")
-                rate = field.value(variable.exp / H)
-                exponentials[index] = rate.top / rate.bottom * field.ring.gen(index)
+                exponentials[index] = field.polynomial(variable.exp / H) * field.ring.gen(index)
         return _Expander(field.variables.index(H), exponentials)
 
     def coefficients(self, polynomial: Polynomial) -> Iterator[Ratio]:

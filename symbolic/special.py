@@ -59,11 +59,11 @@ def exact_sections() -> list[Section]:
     balance, solution = equal(diffusion.spreading(S), ZERO), equal(S, diffusion.equilibrium())
     roots.define(solution).require(*balance.sides)
     words = "For {} the law tends to the centred Gaussian whose covariance solves {}:"
-    stationary = Step(say(words, less(0, ALPHA), balance), (solution,), "M S + S M' + D = 0")
+    stationary = Step(say(words, less(0, ALPHA), balance), (solution,), "it solves that equation")
     power, gramian = _semigroup_steps()
     return [
         diffusion.diffusion_section(),
-        Section("flows", "One step", (Step(sentence, (root,), "B B' = Q"),)),
+        Section("flows", "One step", (Step(sentence, (root,), "its square is the covariance"),)),
         Section("spectrum", "Eigenvalues and eigenvectors", (_exact_eigenvalues(),)),
         Section("stability", "Stability", (stable,)),
         Section("stationary", "The stationary law", (stationary,)),
@@ -147,7 +147,7 @@ def overdamped_sections(scheme: Scheme) -> list[Section]:
     stable = Step(
         say("The chain is stable where {}, that is, where", less(a**2, 1)),
         (less(0, ALPHA, edge),),
-        "1 - A^2 is a positive multiple of the product of the distances to both ends",
+        "the sign of every factor that was dropped",
     )
     law = notation.verify(
         say("There it tends to the centred Gaussian with the variance"),

@@ -5,10 +5,10 @@ from functools import cache
 import sympy
 
 from kinverify.model.schemes import Scheme
-from kinverify.symbolic.closed_forms import INVARIANTS, composed
+from kinverify.symbolic.closed_forms import INVARIANTS
 from kinverify.symbolic.order import local_errors
 from kinverify.symbolic.proofs import Notation
-from kinverify.symbolic.series import SERIES, require_small
+from kinverify.symbolic.series import SERIES, require_small, truncated
 from kinverify.symbolic.steps import Section, Step, equal, less, say, unequal
 from kinverify.symbolic.symbols import (
     ALPHA,
@@ -41,7 +41,7 @@ EIGENVALUES = tuple(
     for name, sign in ((MU_PLUS, 1), (MU_MINUS, -1))
 )
 ENTRIES = named_entries("a")
-# What is proved in this notation holds for every 2x2 matrix A and symmetric Q.
+# What is proved in this notation holds for an arbitrary matrix A and symmetric Q.
 ANY_SCHEME = Notation({A: ENTRIES, Q: named_entries("q", symmetric=True), **INVARIANTS}).define(
     *EIGENVALUES
 )
@@ -79,7 +79,7 @@ def _eigenpairs() -> Step:
     return Step(
         say(words + "is zero. The eigenvalues are", sympy.Symbol("a_ij"), A, MU, *vectors),
         EIGENVALUES,
-        "each eigenvalue and eigenvector, for every 2x2 matrix",
+        "each eigenvalue and eigenvector, for an arbitrary matrix",
     )
 
 
@@ -119,7 +119,7 @@ def _limit(scheme: Scheme) -> Step:
     value = sympy.exp(LAMBDA * H) + factored(shift * H**power, on_spectrum)
     slope = LAMBDA + factored(tilt * H ** (power - 1), on_spectrum)
     residual = total(product(A, column(1, slope)), minus(value, column(1, slope)))
-    require_small(residual, {**composed(scheme), **on_spectrum}, power + 1)
+    require_small(residual, {**truncated(scheme), **on_spectrum}, power + 1)
     sentence = say(
         "Let {} be either eigenvalue of the diffusion, with {}. As {} falls to zero, the scheme "
         "has an eigenvalue {} with an eigenvector {}, where",

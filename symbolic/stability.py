@@ -12,11 +12,10 @@ from kinverify.symbolic.closed_forms import (
     MARGINS,
     SCALED_STATIONARY,
     STATIONARY,
-    composed,
 )
 from kinverify.symbolic.printing import Equation
-from kinverify.symbolic.proofs import Notation, ProofError, difference
-from kinverify.symbolic.series import by_expansion, leading_term, taylor
+from kinverify.symbolic.proofs import Notation, ProofError
+from kinverify.symbolic.series import KNOWN_TERMS, by_expansion, taylor, truncated
 from kinverify.symbolic.signs import is_positive
 from kinverify.symbolic.spectrum import ANY_SCHEME
 from kinverify.symbolic.steps import Section, Step, equal, less, say
@@ -41,11 +40,12 @@ from kinverify.symbolic.tidying import factored, factored_if_short
 from kinverify.symbolic.widths import LINE, width
 
 BALANCE = equal(S, total(sandwich(A, S), Q))
-_BIAS_TERMS = 6
+# S is a quotient whose two parts both start at h^3.
+_BIAS_TERMS = KNOWN_TERMS - 3
 _NEVER_STABLE = (
-    "the determinant of A is 1 for all parameters, as the scheme has no friction",
-    "1 is an eigenvalue of A for all parameters, as the scheme lacks a drift or a force",
-    "-1 is an eigenvalue of A for all parameters",
+    "the determinant is 1 for all parameters, as the scheme has no friction",
+    "1 is an eigenvalue for all parameters, as the scheme lacks a drift or a force",
+    "-1 is an eigenvalue for all parameters",
 )
 
 
@@ -61,7 +61,7 @@ def stability_section(notation: Notation) -> Section:
     if reason := why_never_stable(notation):
         steps.append(Step(say(f"So it is never stable: {reason}.")))
     elif region := _region(notation):
-        check = "each of the three is a positive multiple of one of these conditions, or positive"
+        check = "the sign of every factor that was dropped"
         steps.append(Step(say("So it is stable exactly where"), region, check))
     return Section("stability", "Stability", tuple(steps))
 
@@ -109,11 +109,11 @@ def _region(notation: Notation) -> tuple[Equation, ...] | None:
 
     lower, upper, others = [], [], []
     for margin in MARGINS:
-        if positive(margin):
-            continue
         factors = _factors(margin, notation)
         if factors is None:
             return None
+        if positive(margin):
+            continue
         condition = sympy.Mul(*(factor for factor in factors if not positive(factor)))
         root = _root(condition, notation)
         if root is not None and positive(margin / (ALPHA - root)):
@@ -139,9 +139,9 @@ def stationary_section(scheme: Scheme, notation: Notation) -> Section:
         notation = notation.assume({S: STATIONARY})
         if explicit := notation.spelled_out(S, "s"):
             notation.define(*explicit).require(*BALANCE.sides)
-            check = "S = A S A' + Q, for this scheme's A and Q"
+            check = "it solves that equation, for this scheme's matrices"
             steps.append(Step(say("For this scheme,"), tuple(explicit), check))
-        steps.append(_bias(scheme))
+        steps += _bias(scheme, all_entries=not explicit)
     return Section("stationary", "The stationary law", tuple(steps))
 
 
@@ -156,28 +156,23 @@ def _general_solution() -> Step:
     ANY_SCHEME.define(*equations).require(*BALANCE.sides)
     words = "Where the scheme is stable, its law tends to the centred Gaussian whose covariance "
     sentence = say(words + "solves {}. That solution is", BALANCE)
-    return Step(sentence, equations, "S = A S A' + Q, for every 2x2 matrix A and symmetric Q")
+    return Step(sentence, equations, "it solves that equation, for arbitrary matrices")
 
 
-def _bias(scheme: Scheme) -> Step:
-    """Each stationary moment as its limit for small h, plus its first correction."""
-    known = {**composed(scheme), S: STATIONARY}
-    limit, target = taylor(S, known, 1)[0], diffusion.equilibrium()
-    expansions, exact, targets = [], [], []
+def _bias(scheme: Scheme, *, all_entries: bool) -> list[Step]:
+    """The stationary moments for small h: each one's limit, and its first correction if any."""
+    known, expansions, targets = {**truncated(scheme), S: STATIONARY}, [], []
+    series = taylor(S, known, _BIAS_TERMS)
     for place in ((0, 0), (0, 1), (1, 1)):
         name = named_entries("s")[place]
-        known[name] = Inner(
-            column(*sympy.eye(2)[:, place[0]]), product(S, column(*sympy.eye(2)[:, place[1]]))
-        )
-        targets.append(equal(name, target[place]))
-        if Notation(known).agree(name, limit[place]):
-            exact.append(equal(name, limit[place]))
-            continue
-        power, coefficient = leading_term(difference(name, limit[place]), known, _BIAS_TERMS)
-        correction = factored(coefficient * H**power)
-        expansions.append(equal(name, limit[place] + correction + Remainder(H ** (power + 1))))
-    sentence = say(
-        "The diffusion has {}, {} and {}. For small {}, the entries of {} are", *targets, H, S
-    )
-    equations = sorted([*exact, *expansions], key=lambda equation: equation.sides[0].name)
-    return Step(sentence, tuple(equations), by_expansion(sentence, known, *expansions).check)
+        row, col = (column(*sympy.eye(2)[:, index]) for index in place)
+        known[name] = Inner(row, product(S, col))
+        targets.append(equal(name, diffusion.equilibrium()[place]))
+        power = next((k for k in range(1, _BIAS_TERMS) if series[k][place] != 0), None)
+        if power is not None:
+            correction = factored(series[power][place] * H**power) + Remainder(H ** (power + 1))
+            expansions.append(equal(name, series[0][place] + correction))
+        elif all_entries:
+            expansions.append(equal(name, series[0][place] + Remainder(H**_BIAS_TERMS)))
+    words = "The diffusion has {}, {} and {}. For small {}, the scheme has"
+    return [by_expansion(say(words, *targets, H), known, *expansions)] if expansions else []

@@ -13,16 +13,16 @@ LINE = 54.0
 @lru_cache(maxsize=2**16)
 def width(node: Expression) -> float:
     if node.is_Rational:
-        return max(len(str(node.p)), len(str(node.q))) + 0.5 * (node.q > 1)
+        return max(len(str(node.p)), len(str(node.q))) + 0.5 * bool(node.q > 1)
     if isinstance(node, sympy.Symbol | sympy.MatrixSymbol):
         return 1.1 + 0.75 * len(node.name.partition("_")[2])
     if isinstance(node, sympy.MatrixBase):
         columns = (max(map(width, node[:, col])) for col in range(node.cols))
-        return sum(columns) + 2.0 * node.cols + 1.0
+        return sum(columns) + 2.0 * int(node.cols) + 1.0
     if node.is_Add or node.is_MatAdd:
         return sum(width(_unsigned(term)) + 2.3 for term in node.args) - 2.3
     if node.is_MatMul:
-        return sum(map(_as_factor, node.args))
+        return sum(_as_factor(factor) + 0.9 for factor in node.args)
     if node.is_Mul:
         return _quotient(node)
     if node.is_Pow or isinstance(node, sympy.MatPow):
