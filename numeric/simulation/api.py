@@ -11,6 +11,7 @@ from kinverify.model.numbers import NumberLike, VectorLike, read_choice, read_co
 from kinverify.model.schemes import SchemeLike
 from kinverify.numeric.hessians import MatrixLike
 from kinverify.numeric.simulation.couplings import COUPLINGS, make_coupling
+from kinverify.numeric.simulation.horizons import Horizon
 from kinverify.numeric.simulation.jobs import (
     MAX_PAIRS,
     MAX_SIMULATED_STEPS,
@@ -183,12 +184,15 @@ def _weighted(result: Simulation, job: Job, total: Summary, size: int) -> Simula
             f"needs {LEAST_EFFECTIVE_PAIRS}; use more pairs"
         )
     # The gap is rounded at every step. If that matters, so does a nudge of the same size.
+    # Rounding in the shifts adds to their energy, so it matters through its square.
     nudge = np.finfo(float).eps * job.steps * np.abs(job.gap).max() * np.array([[1.0], [0.7]])
     pilot = 0, min(size, result.pairs, 256)
     plain, nudged = (
         float(each(pilot).scalars.mean[1]) for each in (job, replace(job, gap=job.gap + nudge))
     )
-    if abs(nudged - plain) > plain * max(stderr / estimate, 1e-6):
+    method, tolerance = job.coupling.method, max(stderr / estimate, 1e-6)
+    floor = method.plan.rounding(job.gap) if isinstance(method, Horizon) else 0.0
+    if abs(nudged - plain) > plain * tolerance or floor > estimate * math.sqrt(tolerance):
         raise InconclusiveError(
             f"the estimate {estimate:.3g} depends on the last digits of the gap, which floats "
             "round at every step; use `exact` for a probability this small"

@@ -16,7 +16,7 @@ from kinverify.numeric.simulation.layout import LANES, Floats, Rule
 from kinverify.numeric.simulation.potentials import UserFunction
 from kinverify.numeric.simulation.problems import Problem, read_problem
 from kinverify.numeric.simulation.results import BlowUpError
-from kinverify.numeric.simulation.steering import MAX_WAYPOINTS, TrajectoryLike, make_plan
+from kinverify.numeric.simulation.steering import MAX_PLANNED_SHIFTS, TrajectoryLike, make_plan
 
 MAX_JACOBIAN_SIZE = 5_000
 # Near the cube root of the rounding error, which is best for central differences.
@@ -68,6 +68,10 @@ class CoalescenceMap:
         centres = points[..., None, :, :, :]
         slopes = (self.shift(centres + nudges) - self.shift(centres - nudges)) / _DIFFERENCE_STEP
         return np.eye(size) + slopes.reshape(*points.shape[:-3], size, size).swapaxes(-1, -2) / 2
+
+    def gaps(self, noise: ArrayLike) -> Floats:
+        """The gap trajectory, when the second chain is driven by the image of this noise."""
+        return self.second_path(self(noise)) - self.first_path(noise)
 
     def first_path(self, noise: ArrayLike) -> Floats:
         """The first chain alone, driven by this noise: (steps + 1, positions then velocities)."""
@@ -144,5 +148,5 @@ def coalescence_map(
         scheme=scheme, gamma=gamma, h=h, alpha=alpha, hessian=hessian, potential=potential,
         gradient=gradient, energy=None, vectorized=vectorized, start=start, gap=gap,
     )  # fmt: skip
-    plan = make_plan(problem, read_count(n, "n", most=MAX_WAYPOINTS), trajectory, offset)
+    plan = make_plan(problem, read_count(n, "n", most=MAX_PLANNED_SHIFTS), trajectory, offset)
     return CoalescenceMap(problem, Horizon(plan), first, offset)

@@ -7,6 +7,11 @@ import numpy as np
 
 from kinverify.model.errors import InputError
 from kinverify.numeric.simulation.chains import SYNCHRONOUS, Driver, Pairs
+from kinverify.numeric.simulation.closing import (
+    closing_axes,
+    is_steerable_in_one_step,
+    one_step_axes,
+)
 from kinverify.numeric.simulation.horizons import Horizon
 from kinverify.numeric.simulation.layout import (
     CONDITIONED,
@@ -18,13 +23,7 @@ from kinverify.numeric.simulation.layout import (
 )
 from kinverify.numeric.simulation.problems import Problem
 from kinverify.numeric.simulation.programs import Program, compose
-from kinverify.numeric.simulation.steering import (
-    TrajectoryLike,
-    closing_axes,
-    is_steerable_in_one_step,
-    make_plan,
-    one_step_axes,
-)
+from kinverify.numeric.simulation.steering import TrajectoryLike, make_plan
 
 COUPLINGS = ("synchronous", "reflection", "one-shot", "non-markovian", "hybrid", "switching")
 # Switching turns synchronous at this share of the speed that noise gives the gap over its length.

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import module_from_spec, spec_from_file_location
 from typing import Any
 
@@ -60,8 +60,9 @@ class FormulaPotential:
         yield Routine(force, *tables), Routine(energy, *tables)
 
 
+@lru_cache(maxsize=16)
 def read_formula(text: str, dimension: int, with_energy: bool) -> FormulaPotential:
-    formula = parse_formula(str(text), "potential")
+    formula = parse_formula(text, "potential")
     places = {name: _place(name, dimension) for name in sorted(names_in(formula) - {"pi"})}
     grouped: dict[Shape, list[tuple[list[int], list[float]]]] = {}
     for term in _terms(formula):

@@ -28,7 +28,7 @@ class Horizon:
 
     @property
     def steps(self) -> int:
-        return len(self.plan.rule.waypoints)
+        return len(self.plan.rule.feedback)
 
     def start(self, first: Floats, gap: Floats, *, swapped: bool, with_path: bool) -> Pairs:
         """Pairs ready to be steered. With the chains swapped, steering runs the inverse map."""

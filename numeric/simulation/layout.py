@@ -66,10 +66,9 @@ class Rule(NamedTuple):
     meets: bool
     # (normal, mode, weights of the gaps in x, v and force): the shift, fixed at a step's start.
     axes: Floats = np.empty((0, 1, 3))
-    # (whether the step is the last, normal, mode, weights of the same gaps and of the waypoint)
-    aims: Floats = np.empty((2, 0, 1, 4))
-    # (step, normal, mode, weights of the origin's two fields)
-    waypoints: Floats = np.empty((0, 0, 1, 2))
+    # (step, normal, mode, weights of the same gaps and of the origin's two fields): the shift,
+    # fixed just before its normal is used.
+    feedback: Floats = np.empty((0, 0, 1, 5))
     # Switching is synchronous while (closing speed)^3 is at least this times the position gap.
     switch_level: float = 0.0
 

@@ -40,11 +40,10 @@ class Quadratic:
     curvatures: Floats
     basis: Floats | None
 
-    def to_modes(self, vectors: Floats) -> Floats:
-        return vectors if self.basis is None else vectors @ self.basis
-
-    def from_modes(self, vectors: Floats) -> Floats:
-        return vectors if self.basis is None else vectors @ self.basis.T
+    def is_same(self, other: object) -> bool:
+        return isinstance(other, Quadratic) and all(
+            map(np.array_equal, vars(self).values(), vars(other).values())
+        )
 
     @contextmanager
     def routines(self, tile: Floats) -> Iterator[tuple[Routine, Routine]]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinverify.model.errors import InconclusiveError
+from kinverify.model.notebook import Typeset
 from kinverify.numeric.simulation.layout import Floats
 
 
@@ -59,7 +60,7 @@ class Kept:
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Simulation(Typeset):
     coupling: str
     scheme: str
     pairs: int

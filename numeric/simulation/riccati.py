@@ -12,13 +12,13 @@ from kinverify.numeric.simulation.layout import Floats, Integers
 
 
 @kernel
-def least_energy_gaps(weights: Floats, normals: Integers, gains: Floats, gaps: Floats) -> bool:
-    """Fill `gaps` (step, normal, x or v, unit start in x or v) with the gap after each normal.
+def least_energy_gains(weights: Floats, normals: Integers, gains: Floats) -> bool:
+    """Fill `gains` (step, normal, x or v): each best shift is its gain times the gap just before.
 
     `weights` holds one step's operations, each (2, 4) on (x, v, force, noise); `normals` numbers
     those that add noise, and is -1 for the others. Returns whether the gap can be closed.
     """
-    steps, total = len(gaps), len(weights)
+    steps, total = len(gains), len(weights)
     ax, av, bx, bv, slack_a, slack_b = 1.0, 0.0, 0.0, 1.0, 0.0, 0.0
     started = False
     for k in range(steps - 1, -1, -1):
@@ -46,16 +46,23 @@ def least_energy_gaps(weights: Floats, normals: Integers, gains: Floats, gaps: F
             ax, av, slack_a = ax / size, av / size, slack_a / size / size
             size = abs(bx) + abs(bv) + math.sqrt(slack_b) + 1e-150
             bx, bv, slack_b = bx / size, bv / size, slack_b / size / size
+    return (slack_a > 0 or ax == av == 0) and (slack_b > 0 or bx == bv == 0)
+
+
+@kernel
+def follow_gains(
+    weights: Floats, normals: Integers, gains: Floats, watched: Integers, gaps: Floats
+) -> None:
+    """Fill `gaps` (step, watch, x or v, unit start in x or v) after each watched operation."""
     for start in range(2):
         x, v = 1.0 - start, 1.0 * start
-        for k in range(steps):
-            for index in range(total):
-                w, normal = weights[index], normals[index]
-                control = gains[k, normal, 0] * x + gains[k, normal, 1] * v if normal >= 0 else 0.0
+        for k in range(len(gains)):
+            for index in range(len(weights)):
+                w, normal, watch = weights[index], normals[index], watched[index]
+                shift = gains[k, normal, 0] * x + gains[k, normal, 1] * v if normal >= 0 else 0.0
                 x, v = (
-                    w[0, 0] * x + w[0, 1] * v + w[0, 3] * control,
-                    w[1, 0] * x + w[1, 1] * v + w[1, 3] * control,
+                    w[0, 0] * x + w[0, 1] * v + w[0, 3] * shift,
+                    w[1, 0] * x + w[1, 1] * v + w[1, 3] * shift,
                 )
-                if normal >= 0:
-                    gaps[k, normal, 0, start], gaps[k, normal, 1, start] = x, v
-    return (slack_a > 0 or ax == av == 0) and (slack_b > 0 or bx == bv == 0)
+                if watch >= 0:
+                    gaps[k, watch, 0, start], gaps[k, watch, 1, start] = x, v

@@ -28,12 +28,10 @@ _WITHIN_REACH = 9.0
 
 
 @helper
-def steer(
-    row: Floats, aim: Floats, waypoint: Floats, draws: Floats, ledger: Floats, count: int
-) -> None:
-    """The shift of one normal that puts the gap on its next waypoint."""
-    by_x, by_v, by_force = aim[0], aim[1], aim[2]
-    by_origin_x, by_origin_v = aim[3] * waypoint[0], aim[3] * waypoint[1]
+def steer(row: Floats, feedback: Floats, draws: Floats, ledger: Floats, count: int) -> None:
+    """The shift of one normal that keeps the gap on its way to zero."""
+    by_x, by_v, by_force = feedback[0], feedback[1], feedback[2]
+    by_origin_x, by_origin_v = feedback[3], feedback[4]
     dot, norm = ledger[TOTAL_DOT], ledger[TOTAL_NORM]
     for i in range(count):
         shift = by_origin_x * row[ORIGIN_X + i] + by_origin_v * row[ORIGIN_V + i]

@@ -6,6 +6,7 @@ earlier normals, so the map's Jacobian is unit lower-triangular, whatever the fo
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import TypeAlias
 
 import numpy as np
@@ -14,15 +15,15 @@ from numpy.typing import ArrayLike
 from kinverify.model.errors import InputError
 from kinverify.model.numbers import NumberLike, read_choice
 from kinverify.numeric.hessians import MatrixLike
-from kinverify.numeric.simulation.layout import REFRESH, STEERED, Floats, Rule
+from kinverify.numeric.simulation.closing import right_inverse
+from kinverify.numeric.simulation.layout import REFRESH, STEERED, Floats, Integers, Rule
 from kinverify.numeric.simulation.potentials import Quadratic, read_quadratic
 from kinverify.numeric.simulation.problems import Problem
 from kinverify.numeric.simulation.programs import Operation, Program, compose
-from kinverify.numeric.simulation.riccati import least_energy_gaps
+from kinverify.numeric.simulation.riccati import follow_gains, least_energy_gains
 
 # Steps times normals times modes with a trajectory of their own.
-MAX_WAYPOINTS = 10**7
-_SINGULAR = 1e-10
+MAX_PLANNED_SHIFTS = 10**7
 
 
 @dataclass(frozen=True)
@@ -38,48 +39,23 @@ TrajectoryLike: TypeAlias = str | Curvature | ArrayLike | None
 @dataclass(frozen=True)
 class Plan:
     rule: Rule
-    # Whether the waypoints are multiples of each pair's own gap, or hold for one gap only.
+    # Whether the origin is each pair's own gap. If not it is (1, 0), and the plan is for one gap.
     scales_with_gap: bool
 
-
-def is_steerable_in_one_step(program: Program) -> bool:
-    """Whether one step's noise is non-singular."""
-    return _right_inverse(compose(program.operations)[:, : program.parts, 3:]) is not None
-
-
-def one_step_axes(program: Program) -> Floats | None:
-    """The least shift that closes the gap in one step, if the gap at the step's start fixes it.
-
-    It does if every force is taken where the step starts or where the positions already agree.
-    """
-    if not is_steerable_in_one_step(program):
-        return None
-    operations = list(program.operations[: program.draws_at[-1] + 1])
-    drifts = [index for index, operation in enumerate(operations) if operation.moves_x]
-    if any(operation.uses_force for operation in operations[drifts[0] + 1 : drifts[-1] + 1]):
-        return None
-    for index in range(drifts[-1] + 1, len(operations)):
-        unforced = operations[index].weights * [1, 1, 0, 1]
-        operations[index] = replace(operations[index], weights=unforced)
-    return closing_axes(compose(operations)[:, : program.parts])
+    def rounding(self, gap: Floats) -> float:
+        """The length of the rounding error in the shifts, which cancel against the waypoints."""
+        squares = (self.rule.feedback[..., 3:] ** 2).sum(axis=(0, 1))
+        origin = gap.T**2 if self.scales_with_gap else 1
+        return float(np.finfo(float).eps * np.sqrt((squares * origin).sum()))
 
 
-def closing_axes(weights: Floats) -> Floats | None:
-    """(normal, mode, 3): the least shift that zeroes these rows of a composed step."""
-    inverse = _right_inverse(weights[:, :, 3:])
-    if inverse is None:
-        return None
-    return np.ascontiguousarray(-(inverse @ weights[:, :, :3]).transpose(1, 0, 2))
+@dataclass(frozen=True)
+class _Aim:
+    """A normal sets the gap's `part`, 0 for x or 1 for v, as it is `ahead` operations later."""
 
-
-def _right_inverse(noise: Floats) -> Floats | None:
-    # Rows are scaled first: position noise is smaller than velocity noise by a factor h.
-    sizes = np.abs(noise).max(axis=2, keepdims=True, initial=0)
-    if noise.shape[2] < noise.shape[1] or not sizes.all():
-        return None
-    if np.linalg.svd(noise / sizes, compute_uv=False).min() < _SINGULAR:
-        return None
-    return np.asarray(np.linalg.pinv(noise / sizes) / sizes.transpose(0, 2, 1))
+    index: int
+    ahead: int
+    part: int
 
 
 def make_plan(problem: Problem, steps: int, trajectory: TrajectoryLike, gap: Floats) -> Plan:
@@ -87,50 +63,92 @@ def make_plan(problem: Problem, steps: int, trajectory: TrajectoryLike, gap: Flo
     program = problem.program
     if not program.normals:
         raise InputError(f"{program.scheme} has no noise, so its chains cannot meet", "scheme")
-    aims, components = _aims(program)
+    aims = [_choose_aim(program, index) for index in program.draws_at]
+    watched = _numbered(program, [aim.index + aim.ahead for aim in aims])
     if trajectory is None or isinstance(trajectory, str | Curvature):
-        gaps, scales_with_gap = _best_gaps(problem, steps, _reference(problem, trajectory), gap)
+        reference = _reference(problem, trajectory)
+        model = replace(program, curvatures=reference.curvatures)
+        if reference.is_same(problem.potential):
+            return Plan(_closed_loop(program, _best_gains(model, steps)), True)
+        gaps = _best_gaps(model, _best_gains(model, steps), watched)
+        if len(reference.curvatures) == 1 or reference.basis is problem.basis:
+            return Plan(_through(program, aims, gaps), True)
+        _refuse_long(program, steps, problem.dimension)
+        own = np.eye(problem.dimension) if reference.basis is None else reference.basis
+        along = np.einsum("knmpo,om->knpm", gaps, problem.from_modes(gap) @ own)
+        gaps = problem.to_modes(along @ own.T).swapaxes(2, 3)[..., None]
     else:
-        gaps, scales_with_gap = _given_gaps(problem, steps, trajectory, gap), False
-    gaps[-1, -1] = 0
-    # A normal that aims at a position aims at where the next normal finds it.
-    flat = gaps.reshape(-1, *gaps.shape[2:])
-    waypoints = np.zeros((*gaps.shape[:3], 2))
-    for normal, (ahead, part) in enumerate(components):
-        chosen = flat[normal + ahead :: program.normals, :, part]
-        waypoints[: len(chosen), normal, :, : chosen.shape[-1]] = chosen
-    return Plan(Rule(STEERED, False, aims=aims, waypoints=waypoints), scales_with_gap)
+        _refuse_long(program, steps, problem.dimension)
+        gaps = _given_gaps(problem, steps, trajectory, gap, watched)
+    return Plan(_through(program, aims, gaps), False)
 
 
-def _aims(program: Program) -> tuple[Floats, list[tuple[int, int]]]:
-    """The table of aims, and for each normal which waypoint it takes: (normals ahead, x or v)."""
+def _numbered(program: Program, chosen: Sequence[int]) -> Integers:
+    """For each operation, its place among the chosen ones, or -1."""
+    numbers = np.full(len(program.operations), -1)
+    numbers[np.array(chosen) % len(numbers)] = range(len(chosen))
+    return numbers
+
+
+def _choose_aim(program: Program, index: int) -> _Aim:
     operations = program.operations
-    aims, components = [], []
-    for index in program.draws_at:
-        start = next(group.start for group in program.groups if index in group)
-        own, coming = operations[start : index + 1], operations[index + 1 :] + operations
-        wait = next(place for place, operation in enumerate(coming) if operation.draws)
-        if operations[index].moves_x:
-            ahead, part = 0, 0
-        elif any(operation.moves_x for operation in coming[:wait]) and not coming[wait].moves_x:
-            _refuse_implicit(program, coming[:wait])
-            ahead, part = 1, 0
-        else:
-            ahead, part = 0, 1
-        aims.append(_aim(program, compose(own + coming[: wait * ahead])[:, part]))
-        components.append((ahead, part))
+    if operations[index].moves_x:
+        return _Aim(index, 0, 0)
+    coming = operations[index + 1 :] + operations
+    between = list(takewhile(lambda operation: not operation.draws, coming))
+    drifts = [place for place, operation in enumerate(between) if operation.moves_x]
+    # A position that the next normal cannot mend has to be right when it gets there.
+    if drifts and not coming[len(between)].moves_x:
+        _refuse_implicit(program, between)
+        return _Aim(index, drifts[-1] + 1, 0)
+    return _Aim(index, min([*drifts, len(between), len(operations) - index - 1]), 1)
+
+
+def _move_up_to(program: Program, index: int, ahead: int = 0) -> Floats:
+    """The weights of the operations from the start of this one's move until `ahead` after it."""
+    start = next(group.start for group in program.groups if index in group)
+    return compose((program.operations * 2)[start : index + ahead + 1])
+
+
+def _through(program: Program, aims: list[_Aim], gaps: Floats) -> Rule:
+    """Feedback through waypoints (step, normal, mode, x or v, origin's field)."""
+    steps, modes = len(gaps), max(gaps.shape[2], program.step.moves.shape[1])
+    _refuse_long(program, steps, modes)
+    feedback = np.zeros((steps, program.normals, modes, 5))
+    for normal, aim in enumerate(aims):
+        weights = _solved(program, aim)
+        later = (aim.index + aim.ahead) // len(program.operations)
+        feedback[:, normal, :, :3] = weights[:, :3]
+        waypoints = gaps[later:, normal, :, aim.part] * weights[:, 3:]
+        feedback[: steps - later, normal, :, 3 : 3 + gaps.shape[4]] = waypoints
     # The very last normal has nothing ahead of it: it closes what is left.
-    closing = _aim(program, compose(own)[:, 0 if operations[index].moves_x else 1])
-    return np.array([aims, [*aims[:-1], closing]]), components
+    last = aims[-1].index
+    closing = _solved(program, _Aim(last, 0, 0 if program.operations[last].moves_x else 1))
+    feedback[-1, -1, :, :3], feedback[-1, -1, :, 3:] = closing[:, :3], 0
+    return Rule(STEERED, False, feedback=feedback)
 
 
-def _aim(program: Program, weights: Floats) -> Floats:
+def _solved(program: Program, aim: _Aim) -> Floats:
+    """(mode, 4): the shift that meets an aim, as weights of the three gaps and of the waypoint."""
+    weights = _move_up_to(program, aim.index, aim.ahead)[:, aim.part]
     gain = weights[:, 3:]
     if not gain.all():
         raise InputError(
             f"makes {program.scheme} resonate: a step's noise has no effect on the position", "h"
         )
     return np.concatenate([-weights[:, :3], np.ones_like(gain)], axis=1) / gain
+
+
+def _closed_loop(program: Program, gains: Floats) -> Rule:
+    """The optimum of the chain's own linear model needs no waypoints.
+
+    Without them nothing cancels, so shifts far below the rounding error of the gap stay accurate.
+    """
+    feedback = np.zeros((gains.shape[1], program.normals, len(gains), 5))
+    for normal, index in enumerate(program.draws_at):
+        before = _move_up_to(program, index)[:, :, :2]
+        feedback[:, normal, :, :2] = np.einsum("mkp,mpq->kmq", gains[:, :, normal], before)
+    return Rule(STEERED, False, feedback=feedback)
 
 
 def _refuse_implicit(program: Program, between: Sequence[Operation]) -> None:
@@ -162,40 +180,43 @@ def _reference(problem: Problem, trajectory: str | Curvature | None) -> Quadrati
 
 
 def _refuse_long(program: Program, steps: int, modes: int) -> None:
-    if steps * program.normals * modes > MAX_WAYPOINTS:
-        most = MAX_WAYPOINTS // (program.normals * modes)
+    if steps > (most := MAX_PLANNED_SHIFTS // (program.normals * modes)):
         raise InputError(f"is past the limit of {most:,} steps for this gap trajectory", "n")
 
 
-def _best_gaps(
-    problem: Problem, steps: int, reference: Quadratic, gap: Floats
-) -> tuple[Floats, bool]:
-    """(step, normal, mode, x or v, origin's field), and whether the origin is the pair's gap."""
-    model = replace(problem.program, curvatures=reference.curvatures)
-    modes = len(reference.curvatures)
-    _refuse_long(model, steps, modes)
+def _by_mode(model: Program) -> tuple[Floats, Integers]:
     weights = np.stack([operation.weights for operation in model.operations], axis=1)
-    normals = np.full(len(model.operations), -1)
-    normals[model.draws_at] = range(model.normals)
-    gaps, gains = np.empty((modes, steps, model.normals, 2, 2)), np.empty((steps, model.normals, 2))
-    for mode in range(modes):
-        if not least_energy_gaps(weights[mode], normals, gains, gaps[mode]):
+    return weights, _numbered(model, model.draws_at)
+
+
+def _best_gains(model: Program, steps: int) -> Floats:
+    """(mode, step, normal, x or v)"""
+    weights, normals = _by_mode(model)
+    _refuse_long(model, steps, len(weights))
+    gains = np.empty((len(weights), steps, model.normals, 2))
+    for mode in range(len(weights)):
+        if not least_energy_gains(weights[mode], normals, gains[mode]):
             raise InputError(
                 f"is too small: the noise of {steps} step(s) of {model.scheme} cannot close a "
                 "general gap, so the chains cannot meet",
                 "n",
             )
-    gaps = np.moveaxis(gaps, 0, 2).copy()
-    if modes == 1 or reference.basis is problem.basis:
-        return gaps, True
-    own_gap = reference.to_modes(problem.from_modes(gap))
-    along = np.einsum("knmpo,om->knpm", gaps, own_gap)
-    return problem.to_modes(reference.from_modes(along)).swapaxes(2, 3)[..., None], False
+    return gains
 
 
-def _given_gaps(problem: Problem, steps: int, trajectory: ArrayLike, gap: Floats) -> Floats:
+def _best_gaps(model: Program, gains: Floats, watched: Integers) -> Floats:
+    weights, normals = _by_mode(model)
+    gaps = np.empty((*gains.shape, 2))
+    for mode in range(len(weights)):
+        follow_gains(weights[mode], normals, gains[mode], watched, gaps[mode])
+    return np.moveaxis(gaps, 0, 2)
+
+
+def _given_gaps(
+    problem: Problem, steps: int, trajectory: ArrayLike, gap: Floats, watched: Integers
+) -> Floats:
+    """The gaps within each step, when the least shifts take it from one given gap to the next."""
     program, shape = problem.program, (steps + 1, problem.program.parts * problem.dimension)
-    _refuse_long(program, steps, problem.dimension)
     try:
         given = np.array(trajectory, dtype=float).reshape(steps + 1, -1)
     except (TypeError, ValueError):
@@ -207,7 +228,7 @@ def _given_gaps(problem: Problem, steps: int, trajectory: ArrayLike, gap: Floats
     if np.abs(path[0] - gap).max() > tolerance or np.abs(path[-1]).max() > tolerance:
         raise InputError("must start at the gap and end at zero", "trajectory")
     whole = compose(program.operations)[:, : program.parts]
-    inverse = _right_inverse(whole[:, :, 3:])
+    inverse = right_inverse(whole[:, :, 3:])
     if inverse is None:
         raise InputError(
             f"cannot be followed by {program.scheme}, whose one-step noise is singular",
@@ -215,11 +236,12 @@ def _given_gaps(problem: Problem, steps: int, trajectory: ArrayLike, gap: Floats
         )
     columns = path.swapaxes(1, 2)[..., None]
     controls = inverse @ (columns[1:, :, : program.parts] - whole[:, :, :2] @ columns[:-1])
-    current = columns[:-1]
-    gaps: list[Floats] = []
-    for operation in program.operations:
+    current, gaps = columns[:-1], np.empty((steps, program.normals, problem.dimension, 2, 1))
+    normals = _numbered(program, program.draws_at)
+    for operation, normal, watch in zip(program.operations, normals, watched, strict=True):
         current = operation.weights[:, :, :2] @ current
-        if operation.draws:
-            current = current + operation.weights[:, :, 3:] * controls[:, :, len(gaps), None]
-            gaps.append(current)
-    return np.stack(gaps, axis=1)
+        if normal >= 0:
+            current = current + operation.weights[:, :, 3:] * controls[:, :, normal, None]
+        if watch >= 0:
+            gaps[:, watch] = current
+    return gaps

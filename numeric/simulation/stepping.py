@@ -96,7 +96,7 @@ def advance(
     dimension, pairs = state.shape[1], state.shape[2]
     normals, replay = draws.shape[1], len(streams) == 0
     # Multiplying a coordinate by one of these gives its place in a table of modes.
-    modal, planned = int(step.moves.shape[1] > 1), int(rule.waypoints.shape[2] > 1)
+    modal, planned = int(step.moves.shape[1] > 1), int(rule.feedback.shape[2] > 1)
     for first in range(0, pairs, LANES):
         count = min(LANES, pairs - first)
         stream = streams[first // LANES]
@@ -142,7 +142,6 @@ def advance(
             else:
                 _fill(sums[0, SCALE:], 0.0 if kind == SAME else 1.0, count)
 
-            last = int(k == len(rule.waypoints) - 1)
             for index in range(len(step.moves)):
                 normal, sequel = step.normals[index], step.sequels[index]
                 steered = kind == STEERED and normal >= 0
@@ -150,9 +149,9 @@ def advance(
                 for c in range(dimension):
                     row, line = tile[c], draws[c, normal]
                     if steered:
-                        aim = rule.aims[last, normal, c * modal]
-                        waypoint = rule.waypoints[k, normal, c * planned]
-                        shifts.steer(row, aim, waypoint, line, ledger, count)
+                        shifts.steer(
+                            row, rule.feedback[k, normal, c * planned], line, ledger, count
+                        )
                     weights = step.moves[index, c * modal]
                     moves.move(row, weights, line, sums[normal * separate], count)
                 stale = sequel == REFRESH
