@@ -1,0 +1,113 @@
+"""`kinverify audit`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Annotated, Any
+
+import typer
+
+from kinverify.cli.options import Json, Seed, Status
+
+EXAMPLE = "kinverify audit examples/audits/steps.py:baoab --scheme BAOAB"
+
+Text = str | None
+
+
+def _option(flag: str, metavar: str, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help)
+
+
+def audit(
+    context: typer.Context,
+    target: Annotated[
+        Text,
+        typer.Argument(
+            metavar="[FILE.py:NAME]",
+            help="A step function, an integrator class or a coupling. The file is run as Python.",
+        ),
+    ] = None,
+    scheme: Annotated[
+        Text, _option("--scheme", "S", "The scheme that it should be; identified if not given.")
+    ] = None,
+    order: Annotated[Text, _option("--order", "P", "The least weak order to accept.")] = None,
+    h: Annotated[Text, _option("--h", "H", "Hold the step size at this value.")] = None,
+    gamma: Annotated[Text, _option("--gamma", "G", "Hold the friction at this value.")] = None,
+    mass: Annotated[Text, _option("--mass", "M,...", "Hold the masses at these values.")] = None,
+    kT: Annotated[Text, _option("--kT", "T", "Hold the temperature at this value.")] = None,
+    gamma_h: Annotated[
+        Text, _option("--gamma-h", "LOW,HIGH", "The range of gamma h; 1e-6,100 by default.")
+    ] = None,
+    dimension: Annotated[
+        Text, _option("--dimension", "D", "Call the code with this many coordinates only.")
+    ] = None,
+    dtype: Annotated[
+        Text, _option("--dtype", "TYPE", "float32 or float64; measured if not given.")
+    ] = None,
+    samples: Annotated[
+        Text, _option("--samples", "N", "Steps times coordinates on the real generator.")
+    ] = None,
+    false_alarm_rate: Annotated[
+        str, _option("--false-alarm-rate", "R", "Of all the statistical tests together.")
+    ] = "1e-6",
+    seed: Seed = "0",
+    snapshot: Annotated[
+        Text, _option("--snapshot", "FILE", "Fail if the code departs from this snapshot.")
+    ] = None,
+    save_snapshot: Annotated[
+        Text, _option("--save-snapshot", "FILE", "Save the measured kernel, if the audit passes.")
+    ] = None,
+    coupling: Annotated[
+        Text, _option("--coupling", "LAW", "A coupling's meeting law: one-shot, maximal or any.")
+    ] = None,
+    n: Annotated[Text, _option("--n", "N", "A coupling's horizon; 4 steps by default.")] = None,
+    pairs: Annotated[Text, _option("--pairs", "P", "Pairs to run; 10000 by default.")] = None,
+    batch: Annotated[
+        Text, _option("--batch", "B", "Give a coupling B pairs at a time, as (B, d) arrays.")
+    ] = None,
+    meeting_tolerance: Annotated[
+        Text, _option("--meeting-tolerance", "E", "Chains this close have met; 0 by default.")
+    ] = None,
+    write_probes: Annotated[
+        Text, _option("--write-probes", "FILE.csv", "Write inputs for code in another language.")
+    ] = None,
+    draws: Annotated[
+        Text, _option("--draws", "K", "Normals per coordinate in that table; 4 by default.")
+    ] = None,
+    probes: Annotated[Text, _option("--probes", "FILE.csv", "The table that was run.")] = None,
+    outputs: Annotated[
+        Text, _option("--outputs", "FILE", "The program's new x and v, as CSV or .npy.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Test an integrator or a coupling of your own, and say what is wrong with it."""
+    from kinverify.reports.audit_output import audit_document, audit_lines
+    from kinverify.reports.terminal import print_json, print_lines
+    from kinverify.verify.auditing import api
+    from kinverify.verify.auditing.results import Outcome
+
+    with _output_discarded():
+        result = api.audit(**{k: value for k, value in context.params.items() if k != "json"})
+    if json:
+        print_json(audit_document(result))
+    else:
+        print_lines(*([result.findings[0].message] if write_probes else audit_lines(result)))
+    if result.verdict is not Outcome.PASS and not write_probes:
+        raise typer.Exit(Status.FAILED if result.verdict is Outcome.FAIL else Status.UNDECIDED)
+
+
+@contextmanager
+def _output_discarded() -> Iterator[None]:
+    """The audited code may print at each of thousands of calls, from Python or from C."""
+    original = sys.stdout
+    original.flush()
+    saved = os.dup(1)
+    with open(os.devnull, "w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
+        os.dup2(nowhere.fileno(), 1)
+        try:
+            yield
+        finally:
+            original.flush()
+            os.dup2(saved, 1)
+            os.close(saved)

@@ -1,0 +1,95 @@
+"""One-line tests of an integrator or a coupling, for pytest or unittest.
+
+Each assertion takes the options of `kinverify.audit`, returns its result, and raises an
+AssertionError with the diagnosis unless the verdict is a pass.
+"""
+
+from math import log10
+from typing import TYPE_CHECKING, Any
+
+from kinverify.model.schemes import SchemeLike
+from kinverify.reports.audit_output import audit_lines
+from kinverify.reports.terminal import printable
+from kinverify.verify.auditing.api import File, audit
+from kinverify.verify.auditing.results import Audit, Outcome
+from kinverify.verify.auditing.settings import DEFAULT_GAMMA_H
+from kinverify.verify.auditing.subjects import Code
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+__all__ = [
+    "assert_coupling",
+    "assert_order",
+    "assert_scheme",
+    "assert_snapshot",
+    "log_uniform",
+    "masses",
+    "parameters",
+]
+
+# pytest leaves this module out of its tracebacks.
+__tracebackhide__ = True
+
+
+def assert_scheme(step: Code | str, scheme: SchemeLike, **options: Any) -> Audit:
+    """The code is this scheme, at the friction, temperature, masses and step that it is given."""
+    return _passing(audit(step, scheme, **options))
+
+
+def assert_order(step: Code | str, order: int, **options: Any) -> Audit:
+    """The code is a method for kinetic Langevin dynamics of at least this weak order."""
+    return _passing(audit(step, order=order, **options))
+
+
+def assert_coupling(
+    pair: Code | str, scheme: SchemeLike, coupling: str | None = None, **options: Any
+) -> Audit:
+    """Both chains follow `scheme`, meet by the law "one-shot", "maximal" or "any", and stay met.
+
+    By default a pair step is held to one-shot, and a whole-horizon coupling to maximal.
+    """
+    # Naming an option of couplings makes `audit` refuse code that is not one.
+    return _passing(audit(pair, scheme, coupling=coupling, **{"n": 4} | options))
+
+
+def assert_snapshot(step: Code | str, snapshot: File, **options: Any) -> Audit:
+    """The code has the kernel that `audit(step, save_snapshot=...)` saved."""
+    return _passing(audit(step, snapshot=snapshot, **options))
+
+
+def _passing(result: Audit) -> Audit:
+    if result.verdict is not Outcome.PASS:
+        raise AssertionError("\n".join(map(printable, audit_lines(result))))
+    return result
+
+
+def log_uniform(least: float, most: float) -> "SearchStrategy[float]":
+    """A Hypothesis strategy for positive numbers, spread over the decades of a range."""
+    from hypothesis import strategies
+
+    exponents = strategies.floats(log10(least), log10(most))
+    return exponents.map(lambda exponent: min(most, max(least, 10**exponent)))
+
+
+def masses(least: float = 0.1, most: float = 100.0) -> "SearchStrategy[list[float]]":
+    """A Hypothesis strategy for the masses of two to four coordinates."""
+    from hypothesis import strategies
+
+    return strategies.lists(log_uniform(least, most), min_size=2, max_size=4)
+
+
+def parameters(
+    h: tuple[float, float] = (1e-3, 10.0),
+    gamma_h: tuple[float, float] = DEFAULT_GAMMA_H,
+    kT: tuple[float, float] = (1e-2, 1e2),
+) -> "SearchStrategy[dict[str, Any]]":
+    """A Hypothesis strategy for `h`, `gamma`, `mass` and `kT`, to pass to an assertion with **."""
+    from hypothesis import strategies
+
+    def named(h: float, product: float, mass: list[float], kT: float) -> dict[str, Any]:
+        return {"h": h, "gamma": product / h, "mass": mass, "kT": kT}
+
+    return strategies.builds(
+        named, log_uniform(*h), log_uniform(*gamma_h), masses(), log_uniform(*kT)
+    )

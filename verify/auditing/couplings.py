@@ -1,0 +1,237 @@
+"""The audit of a coupling: both marginals, the meeting law, and staying together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from kinverify.model.errors import InputError
+from kinverify.model.progress import progress
+from kinverify.model.schemes import Scheme
+from kinverify.numeric.api import exact
+from kinverify.verify.auditing.integrators import at_unit_values
+from kinverify.verify.auditing.measurements import SINGLE, Kernel, tolerance_for
+from kinverify.verify.auditing.reference import kernel_of, scaled_parameters
+from kinverify.verify.auditing.results import Audit, Finding, Method, ProbeError, distinct
+from kinverify.verify.auditing.settings import Array, Design, Setting
+from kinverify.verify.auditing.statistics import (
+    POWER,
+    binomial_p_value,
+    noise_findings,
+    smallest_noise_error,
+)
+from kinverify.verify.auditing.subjects import (
+    KEYWORDS,
+    Code,
+    arguments_for,
+    call,
+    declared_keywords,
+    read_arrays,
+)
+
+LAWS = ("one-shot", "maximal", "any")
+_STATE = ("x", "v", "x2", "v2")
+# The starts are set this far apart, for a total variation of 0.26 at the horizon.
+_ENERGY = 0.45
+# Six sets of marginal samples, the meeting law, the bound by total variation, and the batch.
+_TESTS = 9
+_MOST_TIMES = 6
+
+
+@dataclass(frozen=True)
+class Experiment:
+    law: str | None
+    n: int
+    pairs: int
+    batch: int | None
+    meeting_tolerance: float
+
+
+def audit_coupling(
+    code: Code, scheme: Scheme, design: Design, experiment: Experiment, seed: int, rate: float
+) -> Audit:
+    keywords = declared_keywords(code, (*KEYWORDS, "x2", "v2", "n"))
+    if not set(_STATE) <= set(keywords):
+        raise InputError("a coupling must take the two states as the parameters x, v, x2 and v2")
+    for name in ("h", "gamma"):
+        if name not in keywords and getattr(design, name) is None:
+            raise InputError("must be given, since the coupling does not take it", name)
+    notes: list[str] = []
+    setting = at_unit_values(design, "mass" in keywords, "kT" in keywords, notes).central(2)
+    is_stepwise = "n" not in keywords
+    law = experiment.law or ("one-shot" if is_stepwise else "maximal")
+    times = list(range(1, experiment.n + 1)) if is_stepwise else [experiment.n]
+    start, gap = setting.cubic_start / 2, _gap(scheme, setting, experiment.n)
+    chances = _chances(scheme, setting, gap, times, law)
+    try:
+        states, flags = _simulate(code, keywords, setting, (start, start + gap), experiment, seed)
+    except ProbeError as error:
+        return Audit((error.finding,))
+    distances = np.abs(states[:, 1:, 0] - states[:, 1:, 1]).max(axis=-1)
+    met = distances <= experiment.meeting_tolerance
+    level = rate / _TESTS
+    findings = [
+        *_flags(flags, met),
+        *_parting(met),
+        *_batch(met[:, -1], experiment.batch or 1, level),
+        *_meeting(dict(zip(times, distances.T, strict=True)), chances, experiment, law, level),
+        *_marginals(setting.thermal(states), kernel_of(scheme, setting), setting, times, level),
+    ]
+    z = -special.ndtri(level / 2 / len(chances)) + special.ndtri(POWER)
+    notes += [
+        f"{met[:, -1].sum()} of {len(met)} pairs had met after {experiment.n} steps at {setting}",
+        "the meeting law was only held to total variation"
+        if law == "any"
+        else f"an error of {z / 2 / np.sqrt(len(met)):.2g} in the {law} meeting law is caught",
+    ]
+    return Audit(
+        distinct(findings),
+        identified=None if findings else scheme.name,
+        method=Method.SAMPLING,
+        noise_is_sampled=True,
+        smallest_noise_error=smallest_noise_error(met.size * setting.dimension, level),
+        false_alarm_rate=rate,
+        steps=len(met) * experiment.n,
+        notes=tuple(notes),
+    )
+
+
+def _problem(scheme: Scheme, setting: Setting) -> dict[str, object]:
+    gamma, h = scaled_parameters(setting)
+    stiffness = (setting.stiffness + setting.stiffness.T) / 2
+    return {"scheme": scheme, "gamma": gamma, "h": h, "hessian": stiffness.tolist(), "digits": 8}
+
+
+def _gap(scheme: Scheme, setting: Setting, n: int) -> Array:
+    direction = np.resize((1.0, -0.5, 0.3, 0.8), 2 * setting.dimension)
+    result = exact(**_problem(scheme, setting), n=n, gap=direction.tolist(), with_one_shot=False)
+    energy = float(result.energy or 0)
+    if not 1e-6 < energy < np.inf:
+        raise InputError(f"of {n} leaves {scheme} chains no fair chance to meet or not to", "n")
+    return direction * float(np.sqrt(_ENERGY / energy))
+
+
+def _chances(
+    scheme: Scheme, setting: Setting, gap: Array, times: list[int], law: str
+) -> dict[int, tuple[float, float | None]]:
+    """At a few times, the total variation and the chance of being apart that the law gives."""
+    chances = {}
+    for n in times[:: -ceil(len(times) / _MOST_TIMES)]:
+        is_one_shot = law == "one-shot"
+        result = exact(
+            **_problem(scheme, setting), n=n, gap=gap.tolist(), with_one_shot=is_one_shot
+        )
+        if is_one_shot and result.one_shot is None:
+            raise InputError(
+                f"one-shot is undefined for {scheme} ({result.reasons['one_shot']}); use 'any'",
+                "coupling",
+            )
+        is_maximal = law == "maximal" and n == times[-1]
+        apart = result.one_shot if is_one_shot else result.tv if is_maximal else None
+        chances[n] = float(result.tv), None if apart is None else float(apart)
+    return chances
+
+
+def _simulate(
+    code: Code,
+    keywords: tuple[str, ...],
+    setting: Setting,
+    starts: tuple[Array, Array],
+    experiment: Experiment,
+    seed: int,
+) -> tuple[Array, Array]:
+    """States by pair, time, chain and coordinate; and the code's own flags, or NaN."""
+    rng, size = np.random.default_rng(seed), setting.dimension
+    calls = 1 if "n" in keywords else experiment.n
+    batch = experiment.batch or 1
+    batches = ceil(experiment.pairs / batch)
+    shape = (batch, size) if experiment.batch else (size,)
+    states = np.empty((batches, calls + 1, 4, batch, size))
+    states[:, 0] = setting.physical(np.array(starts)).reshape(4, 1, size)
+    flags = np.full((batches, calls, batch), np.nan)
+    with progress("running pairs", batches) as advance:
+        for history, said in zip(states, flags, strict=True):
+            for time in range(calls):
+                state = dict(zip(_STATE, history[time].reshape(4, *shape).copy(), strict=True))
+                offered = arguments_for(setting, rng) | state | {"n": experiment.n}
+                returned = call(code, keywords, offered, setting)
+                if isinstance(returned, tuple | list) and len(returned) == 5:
+                    said[time] = read_arrays([1 * returned[4]], ["met"], shape[:-1], setting)
+                    returned = returned[:4]
+                arrays = read_arrays(returned, _STATE, shape, setting)
+                history[time + 1] = arrays.reshape(4, batch, size)
+            advance(1)
+    by_pair = states.transpose(0, 3, 1, 2, 4).reshape(-1, calls + 1, 2, 2 * size)
+    return by_pair, flags.transpose(0, 2, 1).reshape(-1, calls)
+
+
+def _flags(flags: Array, met: NDArray[np.bool_]) -> Iterator[Finding]:
+    if wrong := np.sum(~np.isnan(flags) & (flags != met)):
+        yield Finding("flag", f"the returned `met` flag disagrees with the states {wrong} times")
+
+
+def _parting(met: NDArray[np.bool_]) -> Iterator[Finding]:
+    if parted := np.sum(np.any(met[:, :-1] & ~met[:, 1:], axis=1)):
+        yield Finding("parting", f"{parted} pairs met and then parted: met chains must stay met")
+
+
+def _batch(met: NDArray[np.bool_], batch: int, level: float) -> Iterator[Finding]:
+    """Is a pair likelier to side with its neighbour than with a pair from another batch?"""
+    if batch < 2:
+        return
+    rows = met.reshape(-1, batch)[:, : batch - batch % 2]
+    half = len(rows) // 2
+    own, neighbour, stranger = rows[:half, ::2], rows[:half, 1::2], rows[half : 2 * half, 1::2]
+    differ = neighbour != stranger
+    agreements = int(np.sum((own == neighbour) & differ))
+    if differ.any() and binomial_p_value(agreements, int(differ.sum()), 0.5) < level:
+        message = "pairs in one batch do not meet independently: do they share one uniform draw?"
+        yield Finding("batch", message)
+
+
+def _meeting(
+    distances: dict[int, Array],
+    chances: dict[int, tuple[float, float | None]],
+    experiment: Experiment,
+    law: str,
+    level: float,
+) -> Iterator[Finding]:
+    level /= len(chances)
+    for n, (tv, chance) in chances.items():
+        pairs, apart = len(distances[n]), int(np.sum(distances[n] > experiment.meeting_tolerance))
+        seen = f"{apart / pairs:.4f} of the pairs are apart after {n} steps"
+        if special.bdtr(apart, pairs, tv) < level:
+            yield Finding(
+                "beats-tv",
+                f"{seen}, but no coupling can do better than the total variation, {tv:.4f}: "
+                "the second chain is forced to meet",
+            )
+        elif chance is not None and binomial_p_value(apart, pairs, chance) < level:
+            cause = "check the reflection axis and the acceptance ratio"
+            if np.sum(distances[n] > 1e-5) < apart - pairs / 100:
+                cause = "many pairs are equal only to rounding, so give a meeting tolerance"
+            message = f"{seen}, where the {law} coupling leaves {chance:.4f}: {cause}"
+            yield Finding("meeting-law", message)
+
+
+def _marginals(
+    states: Array, step: Kernel, setting: Setting, times: list[int], level: float
+) -> Iterator[Finding]:
+    whole = reduce(Kernel.then, [step] * times[-1])
+    tolerance = tolerance_for(SINGLE, setting)
+    for chain, name in enumerate(("first", "second")):
+        path = states[:, :, chain]
+        views = [(path[:, -1] - path[:, 0] @ whole.transition.T, whole)]
+        if len(times) > 1:
+            residuals = path[:, 1:] - path[:, :-1] @ step.transition.T
+            views += [(residuals[:, 0], step), (residuals.reshape(-1, path.shape[-1]), step)]
+        for residuals, kernel in views:
+            for finding in noise_findings(residuals, kernel, tolerance, level):
+                cause = "; after a rejection, reflect the noise or draw from the residual law"
+                message = f"the {name} chain alone has the wrong law: {finding.message}"
+                hinted = message + (cause if chain and finding.kind == "offset" else "")
+                yield replace(finding, kind=f"{name}-marginal", message=hinted)

@@ -1,0 +1,178 @@
+"""From the readings of one step to a verdict, a name and a diagnosis."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kinverify.model.schemes import Scheme
+from kinverify.verify.auditing.comparison import departures
+from kinverify.verify.auditing.identification import half_step_equivalents, identify
+from kinverify.verify.auditing.measurements import DOUBLE, Measurement, Path, Readings
+from kinverify.verify.auditing.order import order_of_kernels, order_of_paths, order_of_scheme
+from kinverify.verify.auditing.reference import DIFFUSION, kernel_of, noiseless_step
+from kinverify.verify.auditing.results import Audit, Finding, distinct
+
+_AS_GIVEN = dict.fromkeys(("friction", "temperature", "mass", "step"), (1.0, 1.0))
+# Two different methods are much further apart than this, unless gamma h is small.
+_NEAR_MISS = 1e-5
+
+
+def judge(readings: Readings, expected: Scheme | None, rate: float) -> Audit:
+    scheme = expected or _recognise(readings.kernels)
+    if scheme is None:
+        return _judge_by_order(readings, rate)
+    findings = _against(readings, scheme, rate)
+    if not findings:
+        return _as_scheme(scheme)
+    actual = identify(readings.kernels[0]) or scheme
+    if actual.flows != scheme.flows and not _against(readings, actual, rate):
+        return replace(_as_scheme(actual), findings=(_another(actual, scheme), *findings))
+    audit = _diagnosed(readings, actual, findings)
+    if actual.flows != scheme.flows:
+        message = f"the step is nearer to {actual} than to {scheme}"
+        return replace(audit, findings=(*audit.findings, Finding("scheme", message)))
+    return audit
+
+
+def _recognise(kernels: Sequence[Measurement]) -> Scheme | None:
+    """Code that is all but a scheme, or is one at some settings only, was meant to be it."""
+    for found in (kernels[0], *kernels[5:]):
+        product = found.setting.gamma * found.setting.h
+        is_telling = found.epsilon == DOUBLE and 1e-3 < product < 10
+        if found is kernels[0] or is_telling:
+            scheme = identify(found)
+            if scheme is None and found is kernels[0] and is_telling and product > 0.1:
+                scheme = identify(found, _NEAR_MISS)
+            if scheme:
+                return scheme
+    return None
+
+
+def _as_scheme(scheme: Scheme) -> Audit:
+    notes = []
+    if equivalents := half_step_equivalents(scheme):
+        notes.append(f"{scheme} is half-step equivalent to {', '.join(map(str, equivalents))}")
+    if scheme.is_diffusion:
+        notes.append("the diffusion's own kernel is only checked on quadratic potentials")
+    order = order_of_scheme(scheme)
+    return Audit(identified=scheme.name, effective=_AS_GIVEN, order=order, notes=tuple(notes))
+
+
+def _another(actual: Scheme, expected: Scheme) -> Finding:
+    message = f"this is {actual}, not {expected}"
+    if expected.flows in [other.flows for other in half_step_equivalents(actual)]:
+        message += (
+            ": the two are half-step equivalent, the same sub-steps with the state read at "
+            f"another point (as with half-step velocities). If that is meant, ask for {actual}"
+        )
+    return Finding("scheme", message)
+
+
+def _against(readings: Readings, scheme: Scheme, rate: float) -> list[Finding]:
+    results = [
+        departures(found, kernel_of(scheme, found.setting, found.epsilon), scheme.name, rate)
+        for found in readings.kernels
+    ]
+    findings = list(distinct(finding for result in results for finding in result))
+    if findings and not results[0]:
+        findings += _when(readings.kernels, [bool(result) for result in results])
+    if not findings and not scheme.is_diffusion:
+        findings += distinct(f for path in readings.paths for f in _off_path(path, scheme))
+    return findings
+
+
+def _when(kernels: Sequence[Measurement], departs: Sequence[bool]) -> Iterator[Finding]:
+    """Where a step that is right at the first setting goes wrong."""
+    first = departs.index(True)
+    before, after = kernels[first - 1].setting, kernels[first].setting
+    if after.is_uncoupled:
+        changed = [n for n in ("kT", "gamma", "h") if getattr(before, n) != getattr(after, n)]
+        name = changed[0] if changed else "the mass"
+        yield Finding(
+            "stale",
+            f"the step is right until {name} changes from one call to the next: is a coefficient "
+            "kept from an earlier call, or built in?",
+        )
+    elif all(departs[first:]) and kernels[first - 1].setting.is_uncoupled:
+        yield Finding("coupled", "the step is right only while the coordinates are uncoupled")
+    elif not _is_real_generator_only(kernels[first]):
+        products = [
+            k.setting.gamma * k.setting.h for k, bad in zip(kernels, departs, strict=True) if bad
+        ]
+        listed = ", ".join(f"{product:.3g}" for product in sorted(set(products)))
+        cause = "does a formula cancel" if max(products) < 0.1 else "is there a branch or a cap"
+        yield Finding("regime", f"the step is wrong only at gamma h = {listed}: {cause} there?")
+
+
+def _is_real_generator_only(found: Measurement) -> bool:
+    return found.noise_is_exact and found.residuals is not None
+
+
+def _off_path(path: Path, scheme: Scheme) -> Iterator[Finding]:
+    end = path.start
+    for _ in range(path.steps):
+        end = noiseless_step(scheme, path.setting, end)
+    slack = kernel_of(scheme, path.setting, path.epsilon).transition_slack
+    if (error := path.distance_to(end)) > 4 * (path.tolerance + path.steps * slack):
+        cause = (
+            "under a non-linear force: is the force averaged, extrapolated or capped?"
+            if path.steps == 1
+            else "over consecutive steps: is a stale force carried from one step to the next?"
+        )
+        yield Finding("non-linear", f"the step departs from {scheme} by {error:.2g} {cause}")
+
+
+def _diagnosed(readings: Readings, scheme: Scheme | None, findings: Sequence[Finding]) -> Audit:
+    # Only code that has failed pays for importing the optimiser.
+    from kinverify.verify.auditing.diagnosis import explain, symptoms
+
+    first = readings.kernels[0]
+    if not any(finding.kind in ("mean", "noise", "inconsistent") for finding in findings):
+        return Audit(tuple(findings))
+    explanation = explain(readings.kernels, scheme)
+    if explanation is None or (first.is_noiseless and not first.is_centred):
+        seen = symptoms(first, kernel_of(scheme or DIFFUSION, first.setting))
+        telling = sorted(findings, key=lambda finding: finding.kind in ("mean", "noise"))
+        return Audit((*seen, *telling))
+    return Audit(
+        (Finding("diagnosis", str(explanation)), *findings),
+        identified=explanation.scheme.name if explanation.effective else None,
+        effective=explanation.effective,
+    )
+
+
+def _judge_by_order(readings: Readings, rate: float) -> Audit:
+    """A method that is no splitting must be consistent with the diffusion."""
+    first = readings.kernels[0]
+    findings = []
+    if first.noise_is_exact:
+        for found in readings.kernels:
+            if found.noise_is_exact:
+                findings += departures(found, found.kernel, "itself", rate)
+        for found in readings.kernels[1:3]:
+            name = "its own kernel at another temperature and mass"
+            findings += departures(found, first.kernel, name, rate)
+    order = order_of_kernels(readings.kernel_ladder)
+    if order == 0:
+        message = "the step is no known scheme, and does not tend to Langevin dynamics as h falls"
+        findings.insert(0, Finding("inconsistent", message))
+    if findings:
+        audit = _diagnosed(readings, None, distinct(findings))
+        return replace(audit, order=0 if order == 0 else None)
+    cubic_order = order_of_paths(readings.path_ladder)
+    if cubic_order == 0:
+        message = "under a non-linear force the step does not tend to Langevin dynamics as h falls"
+        return Audit((Finding("non-linear", message),), order=0)
+    if order is None or cubic_order is None:
+        message = "the step is no known scheme, and its error shows no clear order as h falls"
+        return Audit((Finding("order", message, conclusive=False),))
+    if not first.noise_is_exact:
+        message = (
+            f"the step is no known scheme; its mean has order {min(order, cubic_order)}, but its "
+            "noise can only be sampled, which cannot show an order"
+        )
+        return Audit((Finding("order", message, conclusive=False),))
+    note = (
+        f"the step is no splitting, so it is held only to the diffusion: it has order {order} on "
+        f"quadratic potentials, and {cubic_order} without noise under a non-linear force"
+    )
+    return Audit(order=min(order, cubic_order), notes=(note,))

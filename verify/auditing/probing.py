@@ -1,0 +1,326 @@
+"""Reading a step's kernel off a few calls: by injection, else by replay, else by sampling."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from kinverify.verify.auditing import generators
+from kinverify.verify.auditing.generators import AnyGenerator, InjectingGenerator
+from kinverify.verify.auditing.measurements import (
+    DOUBLE,
+    SINGLE,
+    Kernel,
+    Measurement,
+    Path,
+    fit_affine,
+    misfit,
+    tolerance_for,
+)
+from kinverify.verify.auditing.results import Finding, Method, ProbeError
+from kinverify.verify.auditing.settings import Array, Setting
+from kinverify.verify.auditing.subjects import STEP, Action, Run, Subject
+
+Map: TypeAlias = Callable[[Array], Array]
+
+# This many thermal units from the centre, noise that cannot be controlled is lost in rounding.
+FAR = 2.0**46
+# Past this many normals that matter in one run, the noise is sampled instead.
+MAX_NORMALS = 2_000
+_AMPLITUDES = (1.0, 1.0, 30.0, 1000.0)
+_OPENING_AMPLITUDE = 100.0
+_RUNAWAY = 30.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A short run from a fresh start."""
+
+    setting: Setting
+    actions: Sequence[Action] = (STEP,)
+
+    @property
+    def size(self) -> int:
+        return 2 * self.setting.dimension
+
+
+def _same(first: Array, second: Array) -> bool:
+    return bool(np.abs(first - second).max() <= 1e-13 * max(1.0, np.abs(first).max()))
+
+
+class Prober:
+    """Measures one subject. As a context manager, it puts back the generators that it seeded."""
+
+    def __init__(self, subject: Subject, seed: int, epsilon: float | None) -> None:
+        self.subject = subject
+        self.epsilon = epsilon
+        # What was wrong, or in doubt, about the probes themselves.
+        self.findings: list[Finding] = []
+        self._points, self._real, injected = np.random.default_rng(seed).spawn(3)
+        self._injector = InjectingGenerator(injected.bit_generator)
+        self._owned: list[tuple[AnyGenerator, bytes]] | None = None
+        self._best: Method | None = None
+
+    def __enter__(self) -> "Prober":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for generator, state in self._owned or ():
+            generators.restore(generator, state)
+
+    def point(self, size: int, amplitude: float = 1.0) -> Array:
+        # Never the same twice, so that a force cached for one potential is not used for another.
+        return amplitude * self._points.standard_normal(size)
+
+    def measure(self, plan: Plan, samples: int, *, always_sample: bool = False) -> Measurement:
+        """With `samples` draws of the noise, if it cannot be read exactly or if always asked."""
+        start = self.point(plan.size, _OPENING_AMPLITUDE)
+        opening, normals = self._open(plan, start)
+        found = None
+        if self._best in (None, Method.INJECTION) and normals is not None:
+            found = self._inject(plan, start, opening, normals)
+        if found is None and self._best is not Method.SAMPLING:
+            found = self._replay(plan)
+        found = found or self._from_afar(plan)
+        self._best = self._best or found.method
+        if samples and (always_sample or not found.noise_is_exact):
+            found = self._sampled(plan, found, samples)
+            spread = np.sqrt(np.diag(found.kernel.covariance).max())
+            error = np.abs(opening - found.offset - found.kernel.transition @ start).max()
+            if samples >= 100 and error > 15 * spread + 10 * _OPENING_AMPLITUDE * found.tolerance:
+                self._report_first_call(plan)
+        return found
+
+    def path(self, setting: Setting, steps: int) -> Path:
+        """Steps whose normals are 0 or, failing that, negligible, under a cubic force."""
+        amplitude, rng = FAR, self._real
+        if self._best is Method.INJECTION:
+            amplitude, rng = 1.0, self._injector.load(np.broadcast_to(0.0, 2**40))
+        plan = Plan(setting.anharmonic(amplitude), (STEP,) * steps)
+        start = setting.cubic_start
+        end = self._run(plan, amplitude * start, rng) / amplitude
+        return Path(setting.anharmonic(), start, end, steps, self.epsilon or DOUBLE)
+
+    def _run(self, plan: Plan, state: Array, rng: np.random.Generator) -> Array:
+        return Run(self.subject, plan.setting, state, rng).perform(plan.actions)
+
+    def _open(self, plan: Plan, start: Array) -> tuple[Array, Array | None]:
+        """The first call, which no warm-up may hide, and the normals that it drew."""
+        if self._best not in (None, Method.INJECTION):
+            return self._run(plan, start, self._real), None
+        try:
+            end = self._run(plan, start, self._injector.load(None))
+        except ProbeError as first_error:
+            try:
+                self._run(plan, start, self._injector.load(None))
+            except ProbeError:
+                # The code may only object to a generator that is not NumPy's own.
+                return self._run(plan, start, self._real), None
+            raise first_error from first_error.__cause__
+        return end, np.concatenate([np.empty(0), *self._injector.tape.drawn])
+
+    def _report_first_call(self, plan: Plan) -> None:
+        message = (
+            f"the first call at {plan.setting} differs from later calls with the same input: it "
+            "uses a force, a coefficient or noise that was never computed, or is left from before"
+        )
+        self.findings.append(Finding("first-step", message))
+
+    def _inject(self, plan: Plan, start: Array, first: Array, normals: Array) -> Measurement | None:
+        def run(state: Array, normals: Array) -> Array:
+            return self._run(plan, state, self._injector.load(normals))
+
+        second = run(start, normals)
+        if self._injector.tape.used != len(normals):
+            return None
+        run(self.point(plan.size), self.point(len(normals)))
+        if not _same(second, run(start, normals)):
+            return None
+        active = self._normals_that_matter(lambda values: run(start, values), normals)
+        if len(active) > MAX_NORMALS:
+            return None
+
+        def respond(inputs: Array) -> Array:
+            values = np.zeros_like(normals)
+            values[active] = inputs[plan.size :]
+            return run(inputs[: plan.size], values)
+
+        self._gauge_precision(respond, plan.size + len(active))
+        silence = np.zeros(len(active))
+        offset, transition, error = self._affine(
+            lambda state: respond(np.concatenate([state, silence])), plan
+        )
+        if error:
+            raise self._not_affine(plan, error)
+        base = self.point(plan.size, 0.25)
+        steps = np.vstack([silence, np.eye(len(active))])
+        ends = np.array([respond(np.concatenate([base, step])) for step in steps])
+        noise = (ends[1:] - ends[0]).T
+        trials = np.array([self.point(plan.size + len(active), size) for size in (0.1, 1, 1, 5)])
+        outputs = np.array([respond(trial) for trial in trials])
+        if misfit(offset, np.hstack([transition, noise]), trials, outputs) > self._limit(plan):
+            self._doubt("the step is not affine in the normals that it draws: are they clipped?")
+            return None
+        if not _same(first, second):
+            self._report_first_call(plan)
+        return self._found(plan, Method.INJECTION, offset, transition, noise)
+
+    def _normals_that_matter(self, run: Map, normals: Array) -> list[int]:
+        """Spare draws are dropped by bisection, so that thousands of them cost a few calls."""
+        end = run(normals)
+        active: list[int] = []
+        blocks = [range(len(normals))]
+        while blocks and len(active) <= MAX_NORMALS:
+            block = blocks.pop()
+            changed = normals.copy()
+            changed[block.start : block.stop] += self.point(len(block), 3.0)
+            if np.array_equal(run(changed), end) and len(normals) > 64:
+                continue
+            if len(block) <= 64:
+                active += block
+            else:
+                blocks += [block[len(block) // 2 :], block[: len(block) // 2]]
+        return active
+
+    def _replay(self, plan: Plan) -> Measurement | None:
+        start = self.point(plan.size)
+        self._find_owned_generators(plan, start)
+        seed, other = self._seed(), self._seed()
+
+        def run(state: Array, seed: int = seed) -> Array:
+            return self._run(plan, state, self._seeded(seed)[0])
+
+        first = run(start)
+        run(self.point(plan.size), other)
+        if not _same(first, run(start)):
+            return None
+        self._gauge_precision(run, plan.size)
+        _, transition, error = self._affine(run, plan)
+        trials = np.array([self.point(plan.size) for _ in range(2)])
+        ends = np.array([run(trial, other) for trial in trials])
+        shift = ends[0] - transition @ trials[0]
+        if error or misfit(shift, transition, trials, ends) > self._limit(plan):
+            self._doubt("with its seed fixed the step is not an affine map of x and v")
+            return None
+        return self._found(plan, Method.REPLAY, *self._regress_on_seeds(plan, transition))
+
+    def _find_owned_generators(self, plan: Plan, start: Array) -> None:
+        if self._owned is None:
+            nearby = generators.generators_near(self.subject.code)
+            before = [(generator, generators.state_of(generator)) for generator in nearby]
+            self._run(plan, start, self._real.spawn(1)[0])
+            self._owned = [pair for pair in before if generators.state_of(pair[0]) != pair[1]]
+
+    def _seed(self) -> int:
+        return int(self._points.integers(2**62))
+
+    def _seeded(self, seed: int) -> tuple[np.random.Generator, list[AnyGenerator]]:
+        """The generator to pass, and one of each stream of numbers that the code can now draw."""
+        rng = np.random.default_rng(seed)
+        for generator, state in self._owned or ():
+            generators.reseed(generator, seed, state)
+        return rng, [rng, *{state: generator for generator, state in self._owned or ()}.values()]
+
+    def _regress_on_seeds(self, plan: Plan, transition: Array) -> tuple[Array, Array, Array | None]:
+        """The noise exactly, if it is linear in the normals that the seeded generators give."""
+        unknown = np.zeros(plan.size), transition, None
+        start = self.point(plan.size, 0.25)
+        rng, sources = self._seeded(self._seed())
+        streams = [generators.next_normals(source, MAX_NORMALS) for source in sources]
+        self._run(plan, start, rng)
+        places = [
+            np.flatnonzero(stream == generators.next_normals(source, 1))
+            for source, stream in zip(sources, streams, strict=True)
+        ]
+        counts = [int(place[0]) if len(place) else 0 for place in places]
+        if not sum(counts):
+            return unknown
+        rows, ends = [], []
+        for _ in range(2 * sum(counts) + 8):
+            rng, sources = self._seeded(self._seed())
+            pairs = zip(sources, counts, strict=True)
+            rows.append(np.concatenate([generators.next_normals(s, n) for s, n in pairs if n]))
+            ends.append(self._run(plan, start, rng) - transition @ start)
+        offset, noise = fit_affine(np.array(rows), np.array(ends))
+        if misfit(offset, noise, np.array(rows), np.array(ends)) > self._limit(plan):
+            return unknown
+        return offset, transition, noise
+
+    def _from_afar(self, plan: Plan) -> Measurement:
+        def run(state: Array) -> Array:
+            return self._run(plan, FAR * state, self._real) / FAR
+
+        try:
+            self._gauge_precision(run, plan.size)
+            _, transition, error = self._affine(run, plan)
+        except ProbeError as failure:
+            message = f"the step does not replay, and far from the well's centre {failure}"
+            raise ProbeError("probe", message, conclusive=False) from failure
+        if not error:
+            return self._found(plan, Method.SAMPLING, np.zeros(plan.size), transition, None)
+        start = self.point(plan.size)
+        ends = [run(start) for _ in range(100)]
+        if _same(ends[-1], ends[-2]) and not _same(ends[0], ends[-1]):
+            raise ProbeError(
+                "hidden-state",
+                "the result depends on earlier calls, not only on x and v: is a force cached from "
+                "the last call's position? Code that keeps its state is audited as a class",
+            )
+        raise self._not_affine(plan, error)
+
+    def _sampled(self, plan: Plan, found: Measurement, samples: int) -> Measurement:
+        """Single steps are taken one after another, so that noise shared between them shows."""
+        is_chain = len(plan.actions) == 1
+        starts, ends = np.empty((2, samples, plan.size))
+        run = None
+        for row in range(samples):
+            if run is None or not is_chain or np.abs(ends[row - 1]).max() > _RUNAWAY:
+                starts[row] = self.point(plan.size)
+                run = Run(self.subject, plan.setting, starts[row], self._real)
+            else:
+                starts[row] = ends[row - 1]
+            ends[row] = run.perform(plan.actions)
+        residuals = ends - starts @ found.kernel.transition.T
+        if found.noise_is_exact:
+            return replace(found, residuals=residuals)
+        kernel = Kernel(found.kernel.transition, np.cov(residuals.T))
+        return replace(found, kernel=kernel, offset=residuals.mean(axis=0), residuals=residuals)
+
+    def _gauge_precision(self, respond: Map, size: int) -> None:
+        """Single precision anywhere in a step makes it rough on a scale where a fault is smooth."""
+        if self.epsilon is None:
+            base, direction = self.point(size), self.point(size, 1e-5)
+            ends = np.array([respond(base + k * direction) for k in range(8)])
+            roughness = np.abs(np.diff(ends, 3, axis=0)).max() / max(1.0, np.abs(ends).max())
+            self.epsilon = SINGLE if 1e-9 < roughness < 1e-5 else DOUBLE
+
+    def _limit(self, plan: Plan) -> float:
+        return 4 * len(plan.actions) * tolerance_for(self.epsilon or DOUBLE, plan.setting)
+
+    def _affine(self, respond: Map, plan: Plan) -> tuple[Array, Array, float]:
+        """The offset, the matrix, and the misfit elsewhere if that is more than rounding."""
+        inputs = self.point(plan.size, 0.25) + np.vstack([np.zeros(plan.size), np.eye(plan.size)])
+        offset, matrix = fit_affine(inputs, np.array([respond(row) for row in inputs]))
+        trials = np.array([self.point(plan.size, amplitude) for amplitude in _AMPLITUDES])
+        error = misfit(offset, matrix, trials, np.array([respond(row) for row in trials]))
+        return offset, matrix, error if error > self._limit(plan) else 0.0
+
+    def _not_affine(self, plan: Plan, error: float) -> ProbeError:
+        return ProbeError(
+            "not-affine",
+            f"on a quadratic potential the step is not an affine map of x and v (off by "
+            f"{error:.2g} at {plan.setting}): look for clipping, wrapping, rescaling, an "
+            "accept-reject step or a random coefficient",
+        )
+
+    def _doubt(self, message: str) -> None:
+        self.findings.append(Finding("not-affine", message, conclusive=False))
+
+    def _found(
+        self, plan: Plan, method: Method, offset: Array, transition: Array, noise: Array | None
+    ) -> Measurement:
+        covariance = np.zeros_like(transition) if noise is None else noise @ noise.T
+        kernel = Kernel(transition, covariance)
+        epsilon = self.epsilon or DOUBLE
+        return Measurement(plan.setting, method, epsilon, kernel, offset, noise is not None)
