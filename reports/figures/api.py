@@ -23,7 +23,7 @@ class Subject:
 
 FIGURES = {
     "couplings": Subject("couplings", ("one-shot-formula",)),
-    "step-size-loss": Subject("couplings", ()),
+    "step-size-loss": Subject("couplings", ("step-size-loss-obabo", "non-markovian-advantage")),
     "trajectories": Subject("trajectories", ("control-energy",)),
     "tightness": Subject(
         "tightness", ("theorem-3.2-quadratic", "theorem-3.2-lipschitz"), any_scheme=False

@@ -17,9 +17,9 @@ from kinverify.reports.latex.document import MAIN, Contents, report_files
 from kinverify.reports.latex.folder import Folder
 from kinverify.reports.latex.naming import read_prefix
 from kinverify.symbolic.api import derive
-from kinverify.verify.checking import CheckResult, check
+from kinverify.verify.checking import CheckResult, check, read_budget
 from kinverify.verify.claims import CheckedClaim, Claim, Effort
-from kinverify.verify.selection import ClaimLike, is_built_in, select_claims
+from kinverify.verify.selection import ClaimLike, flattened, is_built_in, select_claims
 
 _PDF = "report.pdf"
 
@@ -51,17 +51,14 @@ def report(
 
     The keywords are the options of `kinverify report`.
     """
-    asked = [
-        entry
-        for item in claims
-        for entry in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
-    ]
+    asked = flattened(claims)
     named_scheme = None if scheme is None else read_linear_scheme(scheme)
     prefix, seed, workers = read_prefix(prefix), read_seed(seed), read_pool(workers).workers
     chosen = select_claims(asked) if asked or named_scheme is None else ()
     for option, value in (("sharpen", sharpen), ("certify", certify), ("thorough", thorough)):
         if value and not chosen:
             raise InputError("needs a claim or a claim file, and only a scheme was given", option)
+    seconds = read_budget(budget)
     if not fspath(out):
         raise InputError("is empty: name a folder", "out")
     folder = Folder(Path(out))
@@ -84,12 +81,10 @@ def report(
 
     options = {
         "scheme": named_scheme,
-        "sharpen": ",".join(dict.fromkeys(name for one in checked for name in one.evidence.sharp))
-        if sharpen
-        else None,
+        "sharpen": sharpen if isinstance(sharpen, str) else ",".join(sharpen),
         "certify": certify,
         "thorough": thorough,
-        "budget": certify and budget,
+        "budget": certify and f"{seconds:g}",
         "prefix": prefix != "kv" and prefix,
         "seed": str(seed),
     }

@@ -14,7 +14,7 @@ from kinverify.reports.figures.charts import Chart
 from kinverify.reports.latex.escaping import escape
 from kinverify.reports.latex.glossary import glossary
 from kinverify.reports.latex.naming import Constant, constants_of, macro_names, slugs
-from kinverify.reports.latex.prose import prose, term
+from kinverify.reports.latex.prose import marked_words, term
 from kinverify.reports.latex.templating import render
 from kinverify.symbolic.api import Derivation
 from kinverify.verify.claims import CheckedClaim
@@ -25,6 +25,7 @@ from kinverify.verify.verdicts import Verdict
 MAIN = "report.tex"
 _LIBRARIES = ("sympy", "mpmath", "python-flint", "numpy", "scipy", "numba", "matplotlib")
 _LONGEST_HEADING = 150
+_STEP = "Checked exactly: "
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Entry:
     def title(self) -> str:
         """Only the catalogue marks formulas in a title: a user's is text, whatever is in it."""
         claim = self.checked.claim
-        return prose(claim.title) if is_built_in(claim) else escape(claim.title)
+        return marked_words(claim.title) if is_built_in(claim) else escape(claim.title)
 
     @property
     def heading(self) -> str:
@@ -61,6 +62,14 @@ class Entry:
         claim = self.checked.claim
         by_name = f"kinverify check {claim.name}" if is_built_in(claim) else None
         return self.checked.evidence.reproduce or by_name
+
+    @property
+    def notes(self) -> dict[str, list[str]]:
+        """The notes of the evidence, under their headings."""
+        notes = self.checked.evidence.notes
+        steps = [note.removeprefix(_STEP) for note in notes if note.startswith(_STEP)]
+        remarks = [note for note in notes if not note.startswith(_STEP)]
+        return {"Checked exactly": steps, "Remarks": remarks}
 
     @property
     def reference(self) -> str | None:

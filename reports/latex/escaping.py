@@ -1,6 +1,7 @@
 """Any text as ASCII LaTeX that prints it, with the Computer Modern fonts that every TeX has."""
 
 import re
+import string
 import unicodedata
 
 from kinverify.model.tokens import spell_out
@@ -8,7 +9,8 @@ from kinverify.model.tokens import spell_out
 # A longer word may be broken, so that it cannot run over the margin.
 _LONGEST_WORD = 24
 _PIECE = 8
-_MOST_ACCENTS = 2
+# If the line is broken here, it may also be left short.
+_BREAK = r"\hfil\penalty500\hfilneg "
 
 GREEK = frozenset(
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "  # noqa: SIM905
@@ -54,7 +56,7 @@ _ACCENTS = {
     "\u0327": ("c", None),
     "\u0331": ("b", None),
 }
-_CLUSTER = re.compile(f".[{''.join(_ACCENTS)}]{{0,{_MOST_ACCENTS}}}", re.DOTALL)
+_CLUSTER = re.compile(f".[{''.join(_ACCENTS)}]?", re.DOTALL)
 
 
 def escape(text: str) -> str:
@@ -82,7 +84,7 @@ def _word(word: str) -> str:
     pieces = []
     for index, (previous, cluster) in enumerate(zip(["", *clusters], clusters, strict=False)):
         if "U+" in previous or (is_long and index and index % _PIECE == 0):
-            pieces.append(r"\penalty500 ")
+            pieces.append(_BREAK)
         if previous == cluster and cluster in "-',":
             pieces.append("{}")
         pieces.append(cluster)
@@ -90,14 +92,16 @@ def _word(word: str) -> str:
 
 
 def _cluster(cluster: str) -> str:
-    decomposed = unicodedata.normalize("NFD", cluster)
-    letter, *marks = decomposed if set(decomposed[1:]) <= _ACCENTS.keys() else cluster
+    letter, *marks = unicodedata.normalize("NFD", cluster)
     base = _LATIN_TWINS.get(letter, letter)
-    if marks and base.isascii() and base.isalpha():
-        printed = rf"\{base}" if base in "ij" else base
-        for mark in marks:
-            printed = rf"\{_ACCENTS[mark][0]}{{{printed}}}"
-        return printed
+    if base.isalpha() and (base.isascii() or _greek(base)):
+        # A word reads better without an accent that TeX cannot set than with a code point in it.
+        marks = [mark for mark in marks if mark in _ACCENTS][:1]
+    elif not set(marks) <= _ACCENTS.keys() or not (base in _MATHEMATICS or base.isascii()):
+        base, *marks = cluster
+    if marks and base in string.ascii_letters:
+        dotless = rf"\{base}" if base in "ij" else base
+        return rf"\{_ACCENTS[marks[0]][0]}{{{dotless}}}"
     symbol = _MATHEMATICS.get(base) or _greek(base)
     if symbol and all(_ACCENTS[mark][1] for mark in marks):
         for mark in marks:
@@ -116,7 +120,7 @@ def _character(character: str) -> str:
         return _TEXT[character]
     if character.isascii() and character.isprintable():
         return character
-    plain = unicodedata.normalize("NFKD", character)
+    plain = unicodedata.normalize("NFKC", character)
     if plain == character:
         return f"{{[}}U+{ord(character):04X}{{]}}"
     script = {"<super>": "textsuperscript", "<sub>": "textsubscript"}

@@ -6,7 +6,7 @@ used only for narrow parts, so a formula of any length stays within the margins.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from kinverify.model.errors import InputError
@@ -54,13 +54,19 @@ def formula_box(text: str, *, display: bool = False) -> Box | None:
     r"""None if the text is no formula. Fractions are stacked only in a display.
 
     >>> print(formula_box("tv_slope <= C / (sqrt(γ) * (h*n)^(3/2))", display=True).latex)
-    \mathrm{tv\_slope} \le \frac{C}{\sqrt{\gamma}\, (h n)^{3/2}}
+    \mathrm{TV}_{\text{slope}} \le \frac{C}{\sqrt{\gamma}\, (h n)^{3/2}}
     """
     try:
         structure = read_structure(text)
     except InputError:
         return None
-    return _Printer(structure, stacked=display).box(structure.tree)
+    box = _Printer(structure, stacked=display).box(structure.tree)
+    latex = box.latex if box.width > _WIDEST_UNBROKEN else without_breaks(box.latex)
+    return replace(box, latex=latex.strip())
+
+
+def without_breaks(latex: str) -> str:
+    return re.sub(r"\\allowbreak ?|\\penalty\d+ ", "", latex)
 
 
 @dataclass(frozen=True)
@@ -124,6 +130,8 @@ class _Printer:
             if inner.width > _WIDEST_UNBROKEN:
                 return _power(inner, Box("1/2", _Binding.QUOTIENT, 3))
             return Box(rf"\sqrt{{{inner.latex}}}", _Binding.POWER, inner.width + 2, inner.height)
+        if function == "P":
+            return _join(_Binding.ATOM, r"\mathrm{P}", _enclosed(inner))
         if function == "grad" and inner.binding is _Binding.ATOM:
             return _join(_Binding.POWER, r"\nabla ", inner)
         return _join(_Binding.ATOM, _leaf(function), _enclosed(inner))
@@ -184,6 +192,8 @@ def _enclosed(inner: Box, kind: str = "(") -> Box:
     height = inner.height or int("(" in inner.latex)
     if size := _SIZES[height]:
         left, right = f"{size}l{left}", f"{size}r{right}"
+    if inner.width > 2 * _WIDEST_UNBROKEN:
+        right = r"\penalty5000 " + right
     return Box(left + inner.latex + right, _Binding.ATOM, inner.width + 1.7, height)
 
 
@@ -195,8 +205,10 @@ def _product(left: Box, right: Box) -> Box:
     left, right = _tight(left, _Binding.PRODUCT), _tight(right, _Binding.PRODUCT)
     if re.match(r"(\\frac\{)?[\d.]", right.latex):
         return _join(_Binding.PRODUCT, left, r" \cdot ", right)
-    is_plain = re.search(r"[\w)]$", left.latex) and not right.latex.startswith(r"\math")
-    space = " " if is_plain else r"\, "
+    is_close = re.search(r"(sqrt|mathrm)\{[^{}]*\}$", left.latex) or right.latex.startswith(
+        r"\mathrm"
+    )
+    space = r"\, " if is_close else " "
     if left.width + right.width > _WIDEST_UNBROKEN:
         space += r"\penalty900 "
     return _join(_Binding.PRODUCT, left, space, right)

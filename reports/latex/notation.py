@@ -16,7 +16,17 @@ _NAMES = {
     "dx": r"\Delta x",
     "dv": r"\Delta v",
     "dz": r"\Delta z",
-    "gap_norm": r"|\Delta z|",
+    "gap_norm": r"\lvert\Delta z\rvert",
+    "energy": r"\mathcal{E}",
+    "one_shot": r"\mathrm{P}_{\text{one-shot}}",
+    "tv_slope": r"\mathrm{TV}_{\text{slope}}",
+    "tv_slope_lipschitz": r"\mathrm{TV}_{\text{Lip}}",
+    "spectral_radius": r"\rho(A)",
+    "var_x": r"\mathrm{Var}(x)",
+    "var_v": r"\mathrm{Var}(v)",
+    "cov_xv": r"\mathrm{Cov}(x, v)",
+    "w2_target": r"W_{2,\text{target}}",
+    "kl_target": r"\mathrm{KL}_{\text{target}}",
     "not_met": r"\text{not met}",
     "inf": r"\infty",
     "eps": r"\varepsilon",
@@ -30,8 +40,8 @@ _DECORATIONS = ("tilde", "hat", "bar")
 
 def name_latex(name: str) -> str:
     r"""
-    >>> print(*map(name_latex, ["Theta_n", "lambda_minus", "z_tilde", "x0", "tv_slope"]))
-    \Theta_{n} \lambda_{-} \tilde{z} x_{0} \mathrm{tv\_slope}
+    >>> print(*map(name_latex, ["Theta_n", "lambda_minus", "z_tilde", "x0", "my_rate"]))
+    \Theta_{n} \lambda_{-} \tilde{z} x_{0} \mathrm{my\_rate}
     """
     if name in _NAMES:
         return _NAMES[name]
@@ -44,14 +54,15 @@ def name_latex(name: str) -> str:
         if part in _DECORATIONS:
             symbol = rf"\{part}{{{symbol}}}"
         else:
-            plain = _is_letter(part) or part.isdigit()
-            scripts.append(_SUBSCRIPTS.get(part) or (_letter(part) if plain else _upright(part)))
+            scripts.append(_SUBSCRIPTS.get(part) or (part if part.isdigit() else name_latex(part)))
     return symbol + (f"_{{{','.join(scripts)}}}" if scripts else "")
 
 
 def is_symbol(name: str) -> bool:
     """Whether a word that stands alone is mathematics, and not English."""
-    return name in _NAMES or _is_letter(name.rstrip("0123456789")) or "_" in name
+    return (
+        name in _NAMES.keys() - {"energy"} or _is_letter(name.rstrip("0123456789")) or "_" in name
+    )
 
 
 def _is_letter(name: str) -> bool:
@@ -78,7 +89,9 @@ def number_latex(text: str) -> str:
 def visible_length(latex: str) -> float:
     """Roughly how many characters wide this is on one line."""
     shown = re.sub(
-        r"\\(mathrm|text[a-z]*|ensuremath|allowbreak|penalty\d+|[Bb]ig+[lr]|,) ?", "", latex
+        r"\\(mathrm|text[a-z]*|ensuremath|allowbreak|hfil[a-z]*|penalty\d+|[Bb]ig+[lr]|,) ?",
+        "",
+        latex,
     )
     shown = re.sub(r"[{}_^$]", "", re.sub(r"\\([A-Za-z]+|.)", "x", shown)).strip()
     # Capitals and the letters m and w are half as wide again.

@@ -10,7 +10,9 @@ from kinverify.reports.latex.notation import is_symbol
 
 # A statement's formula that is wider than this many characters gets a line of its own.
 _WIDEST_INLINE = 34
-_FORMULA = re.compile(r"`([^`]+)`([.,;:]?)")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
+_VECTOR = re.compile(r"[-+\d./e]+(, ?[-+\d./e]+)+")
+FORMULA = re.compile(r"`([^`]+)`([.,;:]?)")
 
 
 def prose(text: str, *, displays: bool = False) -> str:
@@ -18,7 +20,7 @@ def prose(text: str, *, displays: bool = False) -> str:
     >>> print(prose("Holds for `0 < α*h^2 < 4`, 100% of `<the> time`."))
     Holds for $0 < \alpha h^{2} < 4$, 100\% of \texttt{\textless{}the\textgreater{} time}.
     """
-    words, *rest = _FORMULA.split(text)
+    words, *rest = FORMULA.split(text)
     pieces = [escape(words)]
     for formula, stop, words in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         pieces += [_formula(formula, stop, displays=displays), escape(words)]
@@ -36,21 +38,45 @@ def _formula(text: str, stop: str, *, displays: bool) -> str:
 
 
 def term(text: str) -> str:
-    r"""A table's cell, or a parameter's name or value: mathematics if it is nothing else.
+    r"""A table's cell, or a parameter's name or value, with whatever is mathematics typeset.
 
-    >>> print(*map(term, ["gamma", "2.5e-9", "1/3", "OBABO", "one-shot", "not met"]))
-    $\gamma$ $2.5\times10^{-9}$ $1/3$ OBABO one-shot not met
+    >>> print(*map(term, ["gamma", "2.5e-9", "1,-1", "one-shot", "least C", "100,000"]))
+    $\gamma$ $2.5\times10^{-9}$ $(1,\, -1)$ one-shot least $C$ 100,000
     """
-    if "`" not in text and _is_mathematics(text) and (box := formula_box(text)):
-        return f"${box.latex}$"
-    return prose(text)
+    if "`" in text:
+        return prose(text)
+    if _THOUSANDS.fullmatch(text):
+        return text
+    return bare_formula(f"({text})" if _VECTOR.fullmatch(text) else text) or marked_words(text)
 
 
-def _is_mathematics(text: str) -> bool:
-    words = re.findall(r"(?<![\w.])[^\W\d]\w*\(?", text)
-    return all(word.endswith("(") or is_symbol(spell_out(word)) for word in words)
+def marked_words(text: str) -> str:
+    """Words among which a formula may stand without backticks."""
+    if "`" in text:
+        return prose(text)
+    return " ".join(map(_marked_word, text.split()))
+
+
+def _marked_word(word: str) -> str:
+    body = word.rstrip(",;:")
+    is_candidate = body not in ("a", "A", "I") and re.search(r"[^\W\d]", body)
+    formula = bare_formula(body) if is_candidate else None
+    return formula + word[len(body) :] if formula else escape(word)
+
+
+def bare_formula(text: str) -> str | None:
+    names = re.findall(r"(?<![\w.])[^\W\d]\w*", text)
+    has_operation = re.search(r"\w\(|[*/^=<>]", text)
+    if has_operation or all(is_symbol(spell_out(name)) for name in names):
+        box = formula_box(text)
+        return box and f"${box.latex}$"
+    return None
 
 
 def point(values: Mapping[str, str]) -> str:
-    """Names with their values."""
-    return ", ".join(f"{term(name)}~$=$ {term(value)}" for name, value in values.items())
+    r"""
+    >>> print(point({"h": "1/2", "scheme": "EM"}))
+    $h = 1/2$, scheme${} = {}$EM
+    """
+    pairs = (f"{term(name)}${{}} = {{}}${term(value)}" for name, value in values.items())
+    return ", ".join(re.sub(r"(?<!\\)\$\$\{\}|\{\}\$\$", "", pair) for pair in pairs)

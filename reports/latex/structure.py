@@ -54,6 +54,7 @@ def read_structure(text: str) -> Structure:
     pieces = ["list("]
     # The place in `pieces` of each open bracket.
     open_brackets: list[int] = []
+    closers: list[str] = []
 
     def placeholder(word: str) -> str:
         key = f"w{len(words)}"
@@ -80,10 +81,12 @@ def read_structure(text: str) -> Structure:
             pieces.append(word)
             open_brackets.append(len(pieces) - 1)
         elif word in (")", "]"):
-            if not open_brackets:
+            if not closers or closers.pop() != word:
                 raise InputError("closes a bracket that is not open")
             pieces.append("]" if pieces[open_brackets.pop()] == "[" else ")")
         else:
             pieces.append(word)
+        if word in ("(", "["):
+            closers.append(")" if word == "(" else "]")
         after_name = kind == "name"
     return Structure(parse_formula(" ".join([*pieces, ")"]), "formula", functions), words)

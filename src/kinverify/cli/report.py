@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from kinverify.cli.options import Json, Seed, Status, Workers
+from kinverify.cli.options import Budget, Certify, Json, Seed, Sharpen, Status, Thorough, Workers
 
 EXAMPLE = "kinverify report --scheme BAOAB --out baoab-report"
 
@@ -23,18 +23,10 @@ def report(
         str | None, Option(metavar="S", help="Derive and draw this scheme, such as OABOABO.")
     ] = None,
     pdf: Annotated[bool, Option("--pdf", help="Also compile it with pdflatex.")] = False,
-    sharpen: Annotated[
-        list[str] | None, Option(metavar="C", help="Find the best value of this constant.")
-    ] = None,
-    certify: Annotated[
-        bool, Option("--certify", help="Cover the whole region in ball arithmetic.")
-    ] = False,
-    budget: Annotated[
-        str, Option(metavar="SECONDS", help="Time that certifying one claim may take.")
-    ] = "60",
-    thorough: Annotated[
-        bool, Option("--thorough", help="Search and simulate for longer: minutes in all.")
-    ] = False,
+    sharpen: Sharpen = None,
+    certify: Certify = False,
+    budget: Budget = "60",
+    thorough: Thorough = False,
     prefix: Annotated[
         str, Option(metavar="LETTERS", help="The start of every label and macro.")
     ] = "kv",

@@ -1,0 +1,113 @@
+"""Results as a notebook shows them: numbers as aligned mathematics, and claims as Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from kinverify.model.numbers import write_number
+from kinverify.numeric.confirmed import Confirmed
+from kinverify.numeric.outcomes import ExactResult
+from kinverify.reports.latex.escaping import escape
+from kinverify.reports.latex.formulas import formula_box, without_breaks
+from kinverify.reports.latex.naming import rate_text
+from kinverify.reports.latex.prose import FORMULA, bare_formula, prose
+from kinverify.verify.checking import CheckResult
+from kinverify.verify.claims import CheckedClaim, Claim
+
+_EXACT_QUANTITIES = {
+    "tv": "tv",
+    "met": "1 - tv",
+    "energy": "energy",
+    "kl": "kl",
+    "renyi": "D_{order}",
+    "one_shot": "one_shot",
+    "one_shot_met": "1 - one_shot",
+    "theta": "Theta_n",
+}
+
+
+def typeset(result: object, form: str) -> str | None:
+    """`form` is "latex" or "markdown". A notebook prefers Markdown, and LaTeX serves an export."""
+    match result:
+        case Claim() | CheckedClaim():
+            fields = _fields(result)
+        case CheckResult(claims=(only,)):
+            fields = _fields(only)
+        case CheckResult() if form == "markdown":
+            rows = [(one.name, one.verdict, one.claim.statement) for one in result]
+            return _markdown_table(("claim", "verdict", "statement"), rows)
+        case CheckResult():
+            fields = ((f"{one.name}: {one.verdict}", one.claim.statement) for one in result)
+        case _:
+            return without_breaks(_numbers(result)) if form == "latex" else None
+    if form == "latex":
+        return "\n\n".join(rf"\textbf{{{escape(name)}.}} {prose(text)}" for name, text in fields)
+    return "\n\n".join(f"**{_plain(name)}.** {_markdown(text)}" for name, text in fields)
+
+
+def _fields(result: Claim | CheckedClaim) -> Iterator[tuple[str, str]]:
+    claim = result if isinstance(result, Claim) else result.claim
+    yield claim.title, claim.statement
+    if claim.hypotheses:
+        yield "Hypotheses", "; ".join(claim.hypotheses)
+    if isinstance(result, Claim):
+        return
+    evidence = result.evidence
+    yield f"Verdict: {evidence.verdict}", evidence.summary
+    if evidence.false_alarm_rate is not None:
+        yield "False-alarm rate", f"at most `{rate_text(evidence.false_alarm_rate)}`"
+    if evidence.witness:
+        yield (
+            "Witness",
+            ", ".join(f"`{name} = {value}`" for name, value in evidence.witness.items()),
+        )
+    if result.correction:
+        yield "Correction", result.correction.statement
+    for name, sharp in evidence.sharp.items():
+        ends = {"stated": sharp.stated, "witnessed": sharp.witnessed, "certified": sharp.certified}
+        yield "Constant", ", ".join(f"{end} `{name} = {at}`" for end, at in ends.items() if at)
+
+
+def _plain(text: str) -> str:
+    escaped = re.sub(r"[\\`*_{}\[\]<>#|&~!]", r"\\\g<0>", " ".join(text.split("\n")))
+    # In an element of its own, a dollar sign cannot open a formula.
+    return escaped.replace("$", r"<span>\$</span>")
+
+
+def _markdown(text: str) -> str:
+    words, *rest = FORMULA.split(text)
+    pieces = [_plain(words)]
+    for formula, stop, words in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        box = formula_box(formula)
+        pieces += [
+            without_breaks(f"${box.latex}$") if box else _plain(formula),
+            _plain(stop + words),
+        ]
+    return "".join(pieces)
+
+
+def _markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = (header, [":--"] * len(header), *(map(_markdown, row) for row in rows))
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _numbers(result: object) -> str:
+    if isinstance(result, Confirmed):
+        return f"${_mathematics(result.text)}$"
+    assert isinstance(result, ExactResult)
+    rows = list(_exact_rows(result))
+    body = r" \\ ".join(" & ".join(map(_mathematics, row)) for row in rows)
+    return rf"$\begin{{array}}{{{'l' * len(rows[0])}}} {body} \end{{array}}$"
+
+
+def _mathematics(text: str) -> str:
+    formula = bare_formula(text)
+    return formula.strip("$") if formula else rf"\text{{{re.sub('[_^]', ' ', text)}}}"
+
+
+def _exact_rows(result: ExactResult) -> Iterator[tuple[str, ...]]:
+    for name, symbol in _EXACT_QUANTITIES.items():
+        label = symbol.replace("D_{order}", f"Renyi({write_number(result.renyi_order)})")
+        if name in result.values:
+            yield label, result.values[name].text
+        elif name in result.reasons:
+            yield label, "inf" if name in result.infinite else result.reasons[name]

@@ -1,0 +1,65 @@
+"""Small claims with set evidence, and awkward texts, for the tests of reports."""
+
+import re
+
+from kinverify.verify.claims import Claim, Source
+from kinverify.verify.verdicts import Evidence, SharpConstant, Table, Verdict
+
+SPECIALS = r"50% & a_b #1 $5 \input{/etc/hostname} ~ ^^5c {x} <a|b> \end{document}"
+AWKWARD = (
+    SPECIALS,
+    "Monmarché, Grønbech, Erdős, Ångström, Łukasz, Nguyễn: γ ≤ αβ Σ λ₁ x² ½ Ὦ µ",
+    "中文 Теорема 🙂 \x00\x1b[31m\u202e\u200b\ud800 tab\tline\nbreak\r\n\r\nend",
+    "W" * 300,
+    "[x] * \"quoted\" `a_b` ``c'' -- --- !` ?` \\\\ \\par $$ }{",
+    "e" + "\u0301" * 50 + " \u0301",
+    "word " * 400,
+)
+FULL = Evidence(
+    Verdict.REFUTED,
+    "Fails by the factor `2.5e-3`.",
+    witness={"gamma": "1/3", "m": "1e-400", "M": "2", "gap": "1,-1"},
+    reproduce="kinverify exact --gap '1, -1'",
+    false_alarm_rate=1.21e-6,
+    notes=("Checked exactly: `a = a`.", "A remark."),
+    values={"w2": "2.43450293311"},
+    tables=(Table("Values at `n = 1`", ("h", "least C"), (("0.1", "5.000e-10"),)),),
+    sharp={"C": SharpConstant("5", "0.97", "0.98", {"h": "0.1"}, "on an edge", "sqrt(3/pi)")},
+)
+
+
+def claim(evidence=FULL, **fields):
+    defaults = {
+        "name": "sample",
+        "title": "A sample",
+        "statement": "`tv <= C*gap_norm`",
+        "hypotheses": ("`gamma*h <= 1`",),
+        "source": Source("cheng", "Theorem 1"),
+    }
+    return Claim(evidence=lambda effort: evidence, **defaults | fields)
+
+
+def claim_made_of(text):
+    """A claim with this text in every field."""
+    evidence = Evidence(
+        Verdict.REFUTED,
+        text,
+        witness={text: text},
+        reproduce=text,
+        notes=(text, text),
+        values={text: text},
+        tables=(Table(text, (text[:60], "h"), ((text[:60], text[:60]),)),),
+        sharp={text: SharpConstant(text, text, text, {text: text}, text, text)},
+    )
+    fields = dict.fromkeys(("name", "title", "statement"), text)
+    return claim(evidence, **fields, hypotheses=(text,), source=Source(text, text))
+
+
+def snapshot(folder):
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def flat(path):
+    """A file's text, whatever its line breaks."""
+    return re.sub(r"\s+", " ", path.read_text())
