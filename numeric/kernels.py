@@ -60,15 +60,21 @@ def splitting_determinant(scheme: Scheme, gamma: Scalar, h: Scalar, alpha: Scala
     return prod(Matrix.from_rows(stage.matrix(alpha)).determinant for stage in stages)
 
 
-def diffusion_substep(gamma: Scalar, h: Scalar, alpha: Scalar) -> tuple[Kernel, int]:
+def diffusion_substep(
+    gamma: Scalar, h: Scalar, alpha: Scalar, shortening: int = 0
+) -> tuple[Kernel, int]:
     """The diffusion's kernel over a short time, and how many of these make up h.
 
-    A Taylor series is one formula for every damping regime.
+    A Taylor series is one formula for every damping regime. Halving the time `shortening` more
+    times than the series needs saves terms.
     """
     mantissa, exponent = (h * (gamma + abs(alpha).upper().sqrt())).upper().man_exp()
-    halvings = max(0, int(mantissa.bit_length() + exponent))
+    size_bits = int(mantissa.bit_length() + exponent)
+    halvings = max(0, size_bits + shortening)
+    reach = arb(2) ** (size_bits - halvings)
     t = h / 2**halvings
-    # In the variables (x/t, v) and the time s/t, the drift has row sums of at most 1.
+    # In the variables (x/t, v) and the time s/t, the drift has row sums of at most 1, and its
+    # k-th power has entries of at most reach^(k - 1).
     drift = Matrix.from_rows(diffusion_drift(gamma * t, alpha * t * t))
     power, spread = IDENTITY.scaled(arb(1)), Matrix.from_rows(diffusion_noise_rate(gamma * t))
     transition, covariance = ZERO, ZERO
@@ -78,7 +84,7 @@ def diffusion_substep(gamma: Scalar, h: Scalar, alpha: Scalar) -> tuple[Kernel, 
         transition, covariance = transition + power, covariance + spread
         power = (drift @ power).scaled(1 / arb(order))
         spread = (drift @ spread + spread @ drift.transpose).scaled(1 / arb(order + 1))
-        tail = tail * 2 / order
+        tail = tail * (2 if order < 4 else 2 * reach) / order
     error = arb(0, tail.upper())
     noise_error = 2 * gamma * t * error
     x_from_v = t * (transition.xv + error)

@@ -10,7 +10,7 @@ from kinverify.model.arithmetic import Scalar
 from kinverify.numeric.confirmed import NeedsPrecision
 from kinverify.numeric.kernels import Kernel
 from kinverify.numeric.matrices import Matrix, Vector
-from kinverify.numeric.motions import Motion, eigenframe
+from kinverify.numeric.motions import Motion, eigenframe, repeated
 from kinverify.numeric.one_shot import theta
 
 
@@ -38,7 +38,7 @@ def energy(kernel: Kernel, n: int, gap: Vector) -> Scalar:
 def energy_form(kernel: Kernel, n: int) -> Matrix:
     """The matrix whose quadratic form at a gap is that gap's energy."""
     frame = eigenframe(kernel)
-    whole = frame.step.repeated(n)
+    whole = repeated(frame.step, frame.shape, n)
     return (whole.transition @ frame.change).transpose.carry(whole.covariance.inverse)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from flint import arb
+from flint import arb, ctx
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InputError
@@ -15,7 +15,7 @@ from kinverify.numeric.confirmed import NeedsPrecision
 from kinverify.numeric.kernels import Kernel, diffusion_substep, splitting_determinant
 from kinverify.numeric.matrices import IDENTITY, Matrix, Vector
 from kinverify.numeric.modes import Mode
-from kinverify.numeric.motions import Frame, Motion, Shape, eigenframe
+from kinverify.numeric.motions import Frame, Motion, Shape, eigenframe, repeated
 from kinverify.numeric.ties import Ties
 
 Speed: TypeAlias = Literal["slow", "fast"]
@@ -51,9 +51,9 @@ class ModeKernel:
         scheme = self.chain.scheme
         parameters = ball(self.chain.gamma), ball(self.chain.h), self.mode.curvature
         if scheme.is_diffusion:
-            short, count = diffusion_substep(*parameters)
+            short, count = diffusion_substep(*parameters, shortening=ctx.prec // 16)
             frame = eigenframe(short)
-            frame = replace(frame, step=frame.step.repeated(count))
+            frame = replace(frame, step=repeated(frame.step, frame.shape, count))
         else:
             frame = eigenframe(self.ties.in_balls, splitting_determinant(scheme, *parameters))
         if frame.shape is not Shape.UNKNOWN:

@@ -8,7 +8,7 @@ costs none.
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from flint import arb
+from flint import acb, arb, ctx
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.numeric.kernels import Kernel
@@ -25,6 +25,41 @@ class Shape(Enum):
     # A double eigenvalue, which only exact arithmetic can establish.
     CRITICAL = auto()
     UNKNOWN = auto()
+
+
+def repeated(kernel: Kernel, shape: Shape, n: int) -> Kernel:
+    """`kernel.repeated(n)`, through geometric sums where the shape allows."""
+    matrix, noise = kernel.transition, kernel.covariance
+    if shape is Shape.DIAGONAL:
+        slow, fast = matrix.xx, matrix.vv
+        mixed = noise.xv * _geometric(slow * fast, n)[1]
+        var_x, var_v = _geometric(slow * slow, n)[1], _geometric(fast * fast, n)[1]
+        power = Matrix(_geometric(slow, n)[0], matrix.xv, matrix.vx, _geometric(fast, n)[0])
+        return Kernel(power, Matrix(noise.xx * var_x, mixed, mixed, noise.vv * var_v))
+    if shape is Shape.ROTATION:
+        value = acb(matrix.xx, matrix.vx)
+        size = noise.trace / 2 * _geometric(matrix.determinant, n)[1]
+        twist = acb((noise.xx - noise.vv) / 2, noise.xv) * _geometric(value * value, n)[1]
+        turn = value**n
+        return Kernel(
+            Matrix(turn.real, -turn.imag, turn.imag, turn.real),
+            Matrix(size + twist.real, twist.imag, twist.imag, size - twist.real),
+        )
+    return kernel.repeated(n)
+
+
+def _geometric(ratio: Scalar, n: int) -> tuple[Scalar, Scalar]:
+    """ratio^n, and the sum of the lower powers."""
+    change = ratio - 1
+    if not (ratio.contains(0) or change.contains(0)) and change.rel_accuracy_bits() > ctx.prec / 2:
+        power = ratio**n
+        return power, (power - 1) / change
+    power, total = ratio, 0 * ratio + 1
+    for bit in f"{n:b}"[1:]:
+        power, total = power * power, total + power * total
+        if bit == "1":
+            power, total = power * ratio, total + power
+    return power, total
 
 
 @dataclass(frozen=True)
@@ -85,7 +120,7 @@ class Motion:
         if n == 1:
             carry, gramian = IDENTITY, self.step.covariance
         else:
-            earlier = self.step.repeated(n - 1)
+            earlier = repeated(self.step, self.shape, n - 1)
             carry, gramian = earlier.transition, earlier.then(self.step).covariance
         weight = gramian.inverse
         return sum((weight.form(*carry.apply(*gap)) for gap in self.gaps), arb(0))
