@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from kinverify.numeric.simulation.compiling import helper
-from kinverify.numeric.tracked import Tracked, exactly, expm1, rounded
+from kinverify.numeric.tracked import Tracked, exactly, expm1, rounded, times
 
 # The rows of a sub-flow's table of coefficients.
 X_FROM_V, X_FROM_FORCE, V_FROM_V, V_FROM_FORCE, VAR_X, COV_XV, VAR_V, V_CHANGE, V_ERROR = range(9)
