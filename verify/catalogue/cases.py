@@ -1,0 +1,102 @@
+"""Points at which claims are tried, and their quantities in ball arithmetic.
+
+A case holds the words of a command line, so it is at once a witness, the keywords of `exact` and
+`simulate`, and the command that reproduces it.
+"""
+
+import operator
+import shlex
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import reduce
+from typing import Any, TypeAlias
+
+from flint import arb, ctx
+
+from kinverify.model.arithmetic import Scalar
+from kinverify.model.errors import InconclusiveError
+from kinverify.model.formulas import evaluate
+from kinverify.model.numbers import read_number, read_vector
+from kinverify.model.parsing import parse_formula
+from kinverify.model.schemes import read_scheme
+from kinverify.numeric.balls import BALLS
+from kinverify.numeric.kernels import Kernel, ball_kernel
+
+Case: TypeAlias = dict[str, Any]
+
+# Two wells, and a gradient that is 3-Lipschitz. One potential for all keeps compilation short.
+TWO_WELLS = "x^2/2 + 2*cos(x)"
+
+_BITS = 512
+_BALL_OPERATIONS: dict[str, Callable[..., Scalar]] = {
+    **{name: operator.methodcaller(name) for name in ("sqrt", "exp", "log", "erf", "erfc", "sinh")},
+    "+": lambda *terms: sum(terms),
+    "neg": operator.neg,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "^": operator.pow,
+    "abs": abs,
+    "min": lambda *terms: reduce(arb.min, terms),
+}
+
+
+def case(scheme: str = "OBABO", **words: object) -> Case:
+    return {"scheme": scheme} | {name: str(value) for name, value in words.items()}
+
+
+def command(name: str, point: Case) -> str:
+    """
+    >>> command("exact", case(gamma=1, gap="1,0"))
+    'kinverify exact --scheme OBABO --gamma 1 --gap 1,0'
+    """
+    options = (word for option, value in point.items() for word in (f"--{option}", value))
+    return shlex.join(["kinverify", name, *options])
+
+
+def high_precision() -> AbstractContextManager[None]:
+    manager: AbstractContextManager[None] = ctx.workprec(_BITS)
+    return manager
+
+
+def parameter(point: Case, name: str) -> Scalar:
+    """A parameter as a ball. One that the scheme lacks is 0."""
+    return BALLS.number(read_number(point.get(name, 0), name))
+
+
+def pair(point: Case, name: str) -> tuple[Scalar, Scalar]:
+    x, v, *_ = (*read_vector(point[name], name), 0)
+    return BALLS.number(x), BALLS.number(v)
+
+
+def kernel_at(point: Case) -> Kernel:
+    parameters = (parameter(point, name) for name in ("gamma", "h", "alpha"))
+    return ball_kernel(read_scheme(point["scheme"]), *parameters)
+
+
+def as_ball(formula: str, **names: Scalar) -> Scalar:
+    """The value of a formula of a statement, so that what is printed is what is checked."""
+    known = {"pi": arb.pi(), **names}
+    tree = parse_formula(formula, "statement")
+    return evaluate(tree, BALLS.number, known.__getitem__, _BALL_OPERATIONS)
+
+
+def at_most(smaller: Scalar, larger: Scalar) -> bool | None:
+    """Whether one ball is at most another; None if they overlap."""
+    if smaller <= larger:
+        return True
+    return False if smaller > larger else None
+
+
+def close(value: Scalar, wanted: Scalar, tolerance: float) -> bool | None:
+    return at_most(abs(value - wanted), tolerance * abs(wanted))
+
+
+def figure(value: Scalar, digits: int = 6) -> str:
+    """A ball with every digit right, or a float."""
+    from kinverify.numeric.confirmed import confirmed
+
+    if not isinstance(value, arb):
+        return f"{value:#.{digits}g}".rstrip(".")
+    if (result := confirmed(value, digits)) is None:
+        raise InconclusiveError(f"ball arithmetic left fewer than {digits} digits of a figure")
+    return str(result.text)
