@@ -1,5 +1,6 @@
 """A derivation as LaTeX that needs only amsmath, to paste or `\\input` into a paper."""
 
+import re
 from collections.abc import Iterable
 from itertools import count
 
@@ -8,6 +9,12 @@ from kinverify.symbolic.steps import Section
 
 # A display cannot break across pages, so a long list of equations is set in several.
 _EQUATIONS_PER_DISPLAY = 6
+_JOINED_NAMES = re.compile(r"(?<=[a-z]{3})-(?=[A-Z][a-z]{3})")
+# An author can hide the checks by defining this macro first.
+_CHECKED = (
+    r"\providecommand{\kinverifychecked}[1]{{\par\nopagebreak\vspace{-0.5ex}"
+    r"\raggedleft\footnotesize\itshape Checked: #1.\par}\smallskip\noindent\ignorespaces}"
+)
 
 
 def sections_latex(sections: Iterable[Section], label_prefix: str) -> str:
@@ -19,27 +26,20 @@ def sections_latex(sections: Iterable[Section], label_prefix: str) -> str:
 
 def section_latex(section: Section, label_prefix: str) -> str:
     """The steps of a section, with no heading. Equations are labelled <prefix><key>:<number>."""
-    numbers, lines = count(1), []
-    for step, following in zip(section.steps, [*section.steps[1:], None], strict=True):
-        lines.append(step.latex_sentence)
-        runs_on = following is not None and following.plain_sentence[0].islower()
+    numbers = count(1)
+    lines = [_CHECKED]
+    for step in section.steps:
+        lines.append(_JOINED_NAMES.sub("--", step.latex_sentence))
         for start in range(0, len(step.equations), _EQUATIONS_PER_DISPLAY):
             end = start + _EQUATIONS_PER_DISPLAY
-            stop = "," if runs_on or end < len(step.equations) else "."
+            is_last = end >= len(step.equations)
             lines += [
                 rf"\begin{{equation}}\label{{{label_prefix}{section.key}:{next(numbers)}}}",
-                printing.display(step.equations[start:end], stop),
+                # This keeps a check on the page of its equation.
+                *([r"\postdisplaypenalty=10000"] if is_last and step.check else []),
+                printing.display(step.equations[start:end], "." if is_last else ","),
                 r"\end{equation}",
             ]
         if step.check:
             lines.append(rf"\kinverifychecked{{{step.check}}}")
-    # The penalty keeps a check on the page of its equation.
-    return "\n".join(
-        [_CHECKED, r"\begingroup\postdisplaypenalty=10000", *lines, r"\par\endgroup", ""]
-    )
-
-
-_CHECKED = (
-    r"\providecommand{\kinverifychecked}[1]"
-    r"{{\raggedleft\footnotesize\itshape Checked: #1.\par}\smallskip\noindent\ignorespaces}"
-)
+    return "\n".join([*lines, ""])

@@ -19,6 +19,7 @@ from kinverify.symbolic.powers import power_section
 from kinverify.symbolic.spectrum import spectrum_section
 from kinverify.symbolic.stability import stability_section, stationary_section, why_never_stable
 from kinverify.symbolic.steps import Section
+from kinverify.symbolic.summary import summarise
 from kinverify.symbolic.symbols import Expression
 
 
@@ -45,8 +46,13 @@ class Derivation:
     def Q(self) -> Expression:
         return closed_forms.covariance(self.scheme)
 
+    @property
+    def summary(self) -> Section:
+        """The main results, in half a page, taken from the sections that prove them."""
+        return summarise(self.sections)
+
     def section(self, key: str) -> Section:
-        by_key = {section.key: section for section in self.sections}
+        by_key = {section.key: section for section in (self.summary, *self.sections)}
         return by_key[read_choice(key, "section", by_key)]
 
     def __repr__(self) -> str:
@@ -77,14 +83,13 @@ def _derive(scheme: Scheme) -> Derivation:
 
 
 def _derive_splitting(scheme: Scheme) -> Derivation:
-    composition = compose(scheme)
-    notation = composition.notation
-    couplings, undefined = coupling_sections(notation, composition.noise.cols)
+    one_step, notation = compose(scheme)
+    couplings, undefined = coupling_sections(notation)
     if reason := why_never_stable(notation):
         undefined["stationary"] = reason
     scheme_edges = edges(notation)
     sections = (
-        composition.section,
+        one_step,
         *([diffusion_section()] if scheme.has_friction else []),
         spectrum_section(scheme, notation),
         stability_section(notation),

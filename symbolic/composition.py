@@ -1,7 +1,6 @@
 """One step of a scheme, as the product of its sub-flows: A, B and Q."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import sympy
 from sympy import ImmutableMatrix, MatrixSymbol
@@ -18,7 +17,6 @@ from kinverify.symbolic.symbols import (
     ZERO,
     A,
     Expression,
-    H,
     Q,
     named_entries,
     product,
@@ -31,23 +29,11 @@ from kinverify.symbolic.widths import LINE, width
 _MAX_UNNAMED_WIDTH = 14
 
 
-@dataclass(frozen=True)
-class Composition:
-    section: Section
-    # Defines A, B and Q by the equations that the section shows.
-    notation: Notation
-    # B, in the names of the notation. It has no columns if the scheme has no noise.
-    noise: Expression
-
-
-def noise_symbol(columns: int, size: int = 2) -> Expression:
-    return MatrixSymbol("B", size, columns)
-
-
-def compose(scheme: Scheme) -> Composition:
+def compose(scheme: Scheme) -> tuple[Section, Notation]:
+    """The section, and a notation that defines A, B and Q by the equations which it shows."""
     naming = name_coefficients(scheme)
     matrices = [MatrixSymbol(f"M_{flow.letter}", 2, 2) for flow in reversed(scheme.flows)]
-    words = "The sub-flows act from left to right, so the transition matrix is"
+    words = "The first letter acts first, so its matrix stands last in the transition matrix"
     steps = [
         _introduction(naming),
         *_flow_steps(naming),
@@ -75,7 +61,7 @@ def compose(scheme: Scheme) -> Composition:
             notation.require(matrix, composed(scheme)[matrix])
     determinant = sympy.Mul(*(flow.matrix.det() for flow in flows))
     notation = notation.assume({**INVARIANTS, INVARIANTS[DET]: determinant})
-    return Composition(Section("flows", "One step", tuple(steps)), notation, noise)
+    return Section("flows", "One step", tuple(steps)), notation
 
 
 def _introduction(naming: Naming) -> Step:
@@ -90,7 +76,7 @@ def _introduction(naming: Naming) -> Step:
             MatrixSymbol("z_(k+1)", 2, 1),
             total(
                 product(A, MatrixSymbol("z_k", 2, 1)),
-                product(noise_symbol(2), MatrixSymbol("xi_(k+1)", 2, 1)),
+                product(MatrixSymbol("B", 2, 2), MatrixSymbol("xi_(k+1)", 2, 1)),
             ),
         ),
     )
@@ -108,9 +94,9 @@ def _flow_steps(naming: Naming) -> list[Step]:
             factor = MatrixSymbol(f"N_{flow.letter}", *named.noise.shape)
             equations.append(equal(factor, named.noise))
         has = "the matrix" if named.noise is None else "the matrix and the noise factor"
-        time = H if named.time == H else sympy.Symbol(f"h/{H / named.time}")
-        sentence = say(f"{flow.letter}, the {flow.description}, over the time {{}} has {has}", time)
-        steps.append(Step(sentence, tuple(equations), "equals the sub-flow's definition"))
+        words = f"Over the time {{}}, the {flow.description} (letter {flow.letter}) has {has}"
+        sentence = say(words, named.time)
+        steps.append(Step(sentence, tuple(equations), "against the sub-flow's definition"))
     return steps
 
 
@@ -149,7 +135,7 @@ def _times(left: Expression, right: Expression) -> Expression:
 
 
 def _noise_steps(noise: Expression, notation: Notation) -> tuple[list[Step], Notation]:
-    symbol = noise_symbol(noise.cols)
+    symbol = MatrixSymbol("B", *noise.shape)
     words = "Each noise is carried through the sub-flows that follow it. "
     if fits(equal(symbol, noise)):
         sentence, shown = say(words + "In the order of drawing,"), [equal(symbol, noise)]

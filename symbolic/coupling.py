@@ -1,6 +1,6 @@
 """Coupling two chains: the least-energy control, the exact TV and the one-shot formula.
 
-Each is proved for arbitrary matrices A and B of the scheme's shapes, so for every regime at once.
+Each is proved for arbitrary matrices A and B, so for every regime at once.
 """
 
 from functools import cache
@@ -9,7 +9,7 @@ import sympy
 from sympy import Inverse, MatPow, MatrixSymbol, Symbol, Transpose
 
 from kinverify.symbolic.closed_forms import unrolled_gramian
-from kinverify.symbolic.composition import noise_symbol
+from kinverify.symbolic.control import ENERGY, control_steps
 from kinverify.symbolic.proofs import Notation
 from kinverify.symbolic.steps import Section, Step, equal, say, unequal
 from kinverify.symbolic.symbols import (
@@ -21,14 +21,12 @@ from kinverify.symbolic.symbols import (
     N,
     Q,
     minus,
-    named_entries,
     product,
-    sandwich,
     squared_norm,
     total,
 )
 
-ENERGY, THETA = Symbol("energy", positive=True), Symbol("Theta_n", positive=True)
+THETA = Symbol("Theta_n", positive=True)
 _TV, _NOT_MET = Symbol("TV"), Symbol("P(not met)")
 _TITLES = {
     "control": "The optimal control",
@@ -37,7 +35,7 @@ _TITLES = {
 }
 
 
-def coupling_sections(notation: Notation, columns: int) -> tuple[list[Section], dict[str, str]]:
+def coupling_sections(notation: Notation) -> tuple[list[Section], dict[str, str]]:
     """The three sections for a scheme, and why any of their quantities is undefined."""
     one_step, two_steps = sympy.Determinant(Q), sympy.Determinant(unrolled_gramian(2))
     if not notation.is_zero(one_step):
@@ -45,7 +43,7 @@ def coupling_sections(notation: Notation, columns: int) -> tuple[list[Section], 
         shown = notation.spelled_out(one_step)
         sentence = say(words + " Here" * bool(shown), unequal(one_step, 0), GRAMIAN)
         opening = notation.verify(sentence, *shown) if shown else Step(sentence)
-        return [control_section(2, columns, opening), tv_section(2), one_shot_section(2)], {}
+        return [control_section(2, opening), tv_section(2), one_shot_section(2)], {}
 
     singular = "the noise of one step is singular, so no step can cancel a gap outside its range"
     sentence = say(f"The one-shot formula is undefined: {singular}. Indeed")
@@ -60,11 +58,11 @@ def coupling_sections(notation: Notation, columns: int) -> tuple[list[Section], 
             *(Symbol("G_1"), equal(N, 2), GRAMIAN, second),
         )
         opening = notation.verify(sentence, *shown) if shown else Step(sentence)
-        return [control_section(2, columns, opening), tv_section(2), one_shot], {
-            "one_shot": singular
-        }
+        return [control_section(2, opening), tv_section(2), one_shot], {"one_shot": singular}
 
-    cause = "the scheme has no noise" if columns == 0 else "the noise never reaches the position"
+    cause = (
+        "the scheme has no noise" if notation.is_zero(Q) else "the noise never reaches the position"
+    )
     sentence = say(
         f"A general gap cannot be closed, as {cause}. By the Cayley-Hamilton theorem no {{}} has "
         "a larger range than {}, and",
@@ -86,101 +84,8 @@ def _section(key: str, *steps: Step) -> Section:
     return Section(key, _TITLES[key], steps)
 
 
-def control_section(size: int, columns: int, *opening: Step) -> Section:
-    return _section("control", *opening, *control_steps(size, columns))
-
-
-@cache
-def control_steps(size: int, columns: int) -> tuple[Step, ...]:
-    a, gramian, partial, next_partial = (
-        MatrixSymbol(name, size, size) for name in ("A", "G_n", "G_k", "G_(k+1)")
-    )
-    gap, mean, multiplier, y, next_y, first_y, last_y = (
-        MatrixSymbol(name, size, 1) for name in ("dz", "m", "p", "y_k", "y_(k+1)", "y_0", "y_n")
-    )
-    best, other, next_shift = (MatrixSymbol(name, columns, 1) for name in ("e_k", "f_k", "e_(k+1)"))
-    b, none = noise_symbol(columns, size), sympy.ZeroMatrix(size, 1)
-    remaining = MatPow(a, N - K)
-
-    names = (
-        equal(mean, product(MatPow(a, N), gap)),
-        equal(multiplier, product(Inverse(gramian), mean)),
-    )
-    control = equal(best, minus(Transpose(b), Transpose(remaining), multiplier))
-    path = equal(
-        y, total(product(MatPow(a, K), gap), minus(partial, Transpose(remaining), multiplier))
-    )
-    dynamics = equal(next_y, total(product(a, y), product(b, next_shift)))
-    symmetric = {
-        gramian: named_entries("g", size, symmetric=True),
-        partial: named_entries("f", size, symmetric=True),
-        next_partial: total(sandwich(a, partial), product(b, Transpose(b))),
-    }
-    notation = Notation(symmetric).define(*names)
-
-    # Write n = k + 1 + j, so that no negative power of A is needed.
-    later = K + 1 + Symbol("j", integer=True, nonnegative=True)
-    now, then = {N: later}, {N: later, K: K + 1, partial: next_partial}
-    formula = path.sides[1]
-    stepping = {
-        y: formula.xreplace(now),
-        next_y: formula.xreplace(then),
-        next_shift: control.sides[1].xreplace(then),
-    }
-    Notation(symmetric | stepping).require(*dynamics.sides)
-    notation.require(
-        formula.xreplace({K: sympy.S.Zero, partial: sympy.ZeroMatrix(size, size)}), gap
-    )
-    notation.require(formula.xreplace({K: N, partial: gramian}), none)
-
-    spent = product(remaining, b, Transpose(b), Transpose(remaining))
-    Notation().define(control).require(
-        squared_norm(best), Inner(multiplier, product(spent, multiplier))
-    )
-    exchange = equal(
-        squared_norm(other) - squared_norm(total(other, minus(best))),
-        -2 * Inner(multiplier, product(remaining, b, other))
-        - Inner(multiplier, product(spent, multiplier)),
-    )
-    return (
-        Step(
-            say(
-                "Start two chains a gap {} apart, and shift the second one's noise by {} at step "
-                "{}. The gap then follows {} from {}. To reach {}, put",
-                *(gap, best, K, dynamics, equal(first_y, gap), equal(last_y, none)),
-            ),
-            names,
-        ),
-        Step(
-            say("The control and the gap trajectory are"),
-            (control, path),
-            "the recursion of the gap and both end points, for arbitrary matrices",
-        ),
-        Notation().define(control).verify(say("For any other shifts {},", other), exchange),
-        notation.verify(
-            say(
-                "Sum this over {}. If the shifts close the gap, the vectors {} add up to {}, and "
-                "the matrices {} add up to {}. So their energy exceeds the sum of {} by exactly",
-                *(K, product(remaining, b, other), minus(mean), spent, gramian),
-                squared_norm(total(other, minus(best))),
-            ),
-            equal(
-                2 * Inner(multiplier, mean) - Inner(multiplier, product(gramian, multiplier)),
-                Inner(mean, product(Inverse(gramian), mean)),
-            ),
-        ),
-        Step(
-            say("The least energy is therefore spent by {} alone, and it is", best),
-            (
-                equal(
-                    ENERGY,
-                    sympy.Sum(squared_norm(best), (K, 1, N)),
-                    Inner(mean, product(Inverse(gramian), mean)),
-                ),
-            ),
-            "each term of the sum, against the matching term of the Gramian",
-        ),
-    )
+def control_section(size: int, *opening: Step) -> Section:
+    return _section("control", *opening, *control_steps(size))
 
 
 def _density(x: Expression, variance: Expression = 1) -> Expression:
@@ -189,7 +94,7 @@ def _density(x: Expression, variance: Expression = 1) -> Expression:
 
 @cache
 def tv_section(size: int) -> Section:
-    gramian, root = MatrixSymbol("G_n", size, size), MatrixSymbol("L", size, size)
+    gramian, root = MatrixSymbol("G_n", size, size), MatrixSymbol("C", size, size)
     mean = MatrixSymbol("m", size, 1)
     x, shift = Symbol("x", real=True), Symbol("r", positive=True)
     whitening = equal(gramian, product(root, Transpose(root)))
@@ -230,7 +135,7 @@ def tv_section(size: int) -> Section:
 
 @cache
 def one_shot_section(size: int) -> Section:
-    a, q, root = (MatrixSymbol(name, size, size) for name in "AQL")
+    a, q, root = (MatrixSymbol(name, size, size) for name in "AQC")
     gap, carried, whitened, noise, mirrored = (
         MatrixSymbol(name, size, 1) for name in ("dz", "m_k", "w_k", "xi", "zeta")
     )

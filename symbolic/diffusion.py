@@ -1,5 +1,6 @@
 """The diffusion itself on a quadratic potential: eigenvalues, propagator and Gramian."""
 
+from dataclasses import replace
 from functools import cache
 
 import sympy
@@ -7,7 +8,7 @@ from sympy import ImmutableMatrix, MatrixSymbol
 
 from kinverify.model.flows import diffusion_drift, diffusion_noise_rate
 from kinverify.symbolic.proofs import Notation
-from kinverify.symbolic.steps import Section, Sentence, Step, equal, less, say, unequal
+from kinverify.symbolic.steps import Section, Sentence, Step, equal, greater, less, say, unequal
 from kinverify.symbolic.symbols import (
     ALPHA,
     GAMMA,
@@ -31,9 +32,9 @@ from kinverify.symbolic.widths import width
 
 DRIFT = ImmutableMatrix(diffusion_drift(GAMMA, ALPHA))
 NOISE_RATE = ImmutableMatrix(diffusion_noise_rate(GAMMA))
-PROPAGATOR, COVARIANCE, RATE = (MatrixSymbol(name, 2, 2) for name in ("P_t", "G_t", "D"))
+PROPAGATOR, COVARIANCE, RATE = (MatrixSymbol(name, 2, 2) for name in ("Phi_t", "Sigma_t", "D"))
 # The position and the velocity at time t of the damped oscillator that starts at (0, 1).
-POSITION, VELOCITY = sympy.symbols("u_t w_t", real=True)
+POSITION, VELOCITY = sympy.symbols("x_t v_t", real=True)
 FREQUENCY = sympy.Symbol("omega", positive=True)
 CRITICAL = GAMMA**2 / 4
 
@@ -56,7 +57,7 @@ def eigenvalues() -> dict[Expression, Expression]:
 
 @cache
 def propagator() -> Expression:
-    """e^(tM) in u_t and w_t. It is a combination of I and M, with (u_t, w_t) as second column."""
+    """e^(tM) in x_t and v_t. It is a combination of I and M, with (x_t, v_t) as second column."""
     return ImmutableMatrix(POSITION * DRIFT + (VELOCITY - DRIFT.trace() * POSITION) * sympy.eye(2))
 
 
@@ -70,7 +71,7 @@ def equilibrium() -> Expression:
 
 @cache
 def covariance() -> Expression:
-    """The Gramian in u_t and w_t, for alpha != 0."""
+    """The Gramian in x_t and v_t, for alpha != 0."""
     spread = equilibrium() - propagator() * equilibrium() * propagator().T
     return spread.applyfunc(
         lambda entry: min(sympy.collect(entry, 1 / ALPHA), sympy.expand(entry), key=width)
@@ -79,7 +80,7 @@ def covariance() -> Expression:
 
 @cache
 def free_covariance() -> Expression:
-    """The Gramian for alpha = 0, as the integral of P_s D P_s'."""
+    """The Gramian for alpha = 0, as the integral of Phi_s D Phi_s'."""
     flow = propagator().subs(ALPHA, 0).subs(motion(oscillator()["free"]))
     decay = sympy.exp(-GAMMA * T)
 
@@ -92,7 +93,7 @@ def free_covariance() -> Expression:
 
 @cache
 def oscillator() -> dict[str, Expression]:
-    """u_t in each regime: the divided difference of e^(λt) over the eigenvalues, and its limits."""
+    """x_t in each regime: the divided difference of e^(λt) over the eigenvalues, and its limits."""
     real = (sympy.exp(LAMBDA_PLUS * T) - sympy.exp(LAMBDA_MINUS * T)) / (LAMBDA_PLUS - LAMBDA_MINUS)
     envelope = sympy.exp(DRIFT.trace() * T / 2)
     return {
@@ -150,7 +151,7 @@ def regimes() -> dict[str, tuple[Sentence, Notation]]:
             NOTATION.assume({ALPHA: CRITICAL}),
         ),
         "oscillating": (
-            say("For {} it oscillates, with {}:", less(CRITICAL, ALPHA), frequency),
+            say("For {} it oscillates, with {}:", greater(ALPHA, CRITICAL), frequency),
             NOTATION.define(frequency),
         ),
         "free": (say("With no force, {},", equal(ALPHA, 0)), NOTATION.assume({ALPHA: 0})),
@@ -159,12 +160,10 @@ def regimes() -> dict[str, tuple[Sentence, Notation]]:
 
 def _regime_step(regime: str) -> Step:
     sentence, notation = regimes()[regime]
-    return notation.by_differential_equation(
-        sentence,
-        equal(column(POSITION, VELOCITY), column(*motion(oscillator()[regime]).values())),
-        column(0, 1),
-        lambda state: product(M, state),
-    )
+    solution = motion(oscillator()[regime])
+    both = equal(column(*solution), column(*solution.values()))
+    step = notation.by_differential_equation(sentence, both, column(0, 1), lambda z: product(M, z))
+    return replace(step, equations=tuple(map(equal, *both.sides)))
 
 
 def spreading(gramian: Expression) -> Expression:

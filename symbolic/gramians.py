@@ -136,8 +136,8 @@ def edge_form_steps() -> tuple[Step, ...]:
     """With the stationary form, these cover every matrix A."""
     weights = (N, _geometric(DET), (1 - DET ** (2 * N)) / (1 - DET**2))
     signs = (SIGN, sympy.S.One, -sympy.S.One)
-    words = "On an edge, where an eigenvalue {} is {} or {} and {}, take its projector {}. Then"
-    sentence = say(words, *signs, unequal(DET**2, 1), SIMPLE)
+    words = "On an edge, where an eigenvalue {} is {} or {} and {}, its projector {} gives"
+    sentence = say(words, *signs, unequal(DET**2, 1), PROJECTOR)
     formula = total(*map(product, weights, _PARTS))
     for case in any_matrix_with(SIMPLE):
         simple = prove_gramian(case.define(*_part_definitions()), sentence, formula)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from math import lcm
 
 import sympy
 from sympy import ImmutableMatrix
@@ -49,9 +48,9 @@ def name_coefficients(scheme: Scheme) -> Naming:
     }
     decays = frozenset(name for name, value in names.items() if isinstance(value, sympy.exp))
     equations = tuple(equal(*pair) for pair in names.items())
-    # The decays are powers of one number, and must stay so at the sample.
-    common = lcm(*(share.denominator for share in noisy))
-    sample = {name: 2 ** (common * names[name].exp / (GAMMA * H)) for name in decays} | _SAMPLE
+    sample = _SAMPLE | {
+        name: sympy.Rational(1, k) for k, name in enumerate(sorted(decays, key=str), 2)
+    }
     return Naming(flows, equations, Notation(names, (frozenset(names), decays), sample))
 
 

@@ -30,7 +30,7 @@ from kinverify.symbolic.symbols import (
 from kinverify.symbolic.widths import LINE, width
 
 _TERMS = 5
-_EXACT = {A: MatrixSymbol("P_h", 2, 2), Q: MatrixSymbol("G_h", 2, 2)}
+_EXACT = {A: MatrixSymbol("Phi_h", 2, 2), Q: MatrixSymbol("Sigma_h", 2, 2)}
 _X = Symbol("x", real=True)
 
 

@@ -16,7 +16,7 @@ from kinverify.symbolic.edges import (
 from kinverify.symbolic.printing import Equation
 from kinverify.symbolic.proofs import Notation
 from kinverify.symbolic.spectrum import ANY_SCHEME, DISCRIMINANT
-from kinverify.symbolic.steps import Section, Sentence, Step, equal, less, say, unequal
+from kinverify.symbolic.steps import Section, Sentence, Step, equal, greater, less, say
 from kinverify.symbolic.symbols import (
     DET,
     MU,
@@ -68,7 +68,9 @@ def general_power_steps() -> tuple[Step, ...]:
         ),
         solve(
             ANY_SCHEME,
-            say("For {}, as with friction at zero or negative curvature,", less(0, DISCRIMINANT)),
+            say(
+                "For {}, as with friction at zero or negative curvature,", greater(DISCRIMINANT, 0)
+            ),
             (MU_PLUS**N - MU_MINUS**N) / (MU_PLUS - MU_MINUS),
         ),
         solve(
@@ -89,21 +91,22 @@ def general_power_steps() -> tuple[Step, ...]:
 
 @cache
 def _at_unit_eigenvalue(splitting: Equation) -> Step:
+    signs = (SIGN, sympy.S.One, -sympy.S.One)
     if splitting is SIMPLE:
-        words = "Where an eigenvalue {} is {} or {} and {}, its projector is {}, and"
-        sentence = say(words, SIGN, sympy.S.One, -sympy.S.One, unequal(DET, 1), splitting)
+        words = "Where a simple eigenvalue {} is {} or {}, the other is {}. With its projector,"
+        sentence = say(words, *signs, SIGN * DET)
         formula = total(PROJECTOR, product(DET**N, total(ONE, minus(PROJECTOR))))
     else:
-        words = "Where a double eigenvalue {} is {} or {}, put {}. Then"
-        sentence = say(words, SIGN, sympy.S.One, -sympy.S.One, splitting)
+        sentence = say("Where a double eigenvalue {} is {} or {},", *signs)
         formula = total(ONE, product(N, NILPOTENT))
-    cases = any_matrix_with(splitting)
-    return [prove_power(case, sentence, product(SIGN**N, formula)) for case in cases][-1]
+    for case in any_matrix_with(splitting):
+        step = prove_power(case, sentence, product(SIGN**N, formula))
+    return replace(step, equations=(splitting, *step.equations))
 
 
 def _edge_step(edge: Edge) -> Step:
     name = edge.splitting.sides[0]
-    shown = [*edge.notation.spelled_out(DET), *edge.notation.spelled_out(name)]
+    shown = edge.notation.spelled_out(name)
     ending = say(" this scheme has {}" + (" and" if shown else "."), equal(SIGN, edge.sign))
     step = edge.notation.verify((*edge.opening, *ending), *shown)
     return replace(step, check="the eigenvalue, and each matrix shown")

@@ -46,7 +46,7 @@ class Notation:
     definitions: Definitions = field(default_factory=dict)
     # Sets of names in which a result may be left. Each is tried, and the shortest form wins.
     vocabularies: tuple[frozenset[Expression], ...] = (frozenset(),)
-    # Numbers for the parameters: where an expression is not 0 at them, that is a quick disproof.
+    # Numbers for the parameters: what is not 0 at them is not worth trying to prove 0.
     sample: Definitions = field(default_factory=dict)
 
     def define(self, *equations: Equation) -> "Notation":
@@ -56,17 +56,27 @@ class Notation:
     def assume(self, values: Definitions) -> "Notation":
         return replace(self, definitions={**self.definitions, **values})
 
+    def leaving(self, kept: frozenset[Expression]) -> Definitions:
+        return {name: value for name, value in self.definitions.items() if name not in kept}
+
+    def _vanishes(self, expression: Expression) -> bool:
+        # With the decay factors as free symbols the degrees stay low, and that usually suffices.
+        decays = self.vocabularies[-1]
+        if decays and vanishes(expression, self.leaving(decays)):
+            return True
+        return vanishes(expression, self.definitions)
+
     def is_zero(self, expression: Expression) -> bool:
-        """Whether it is 0 for all parameters."""
+        """True proves that it is 0 for all parameters."""
         if self.sample:
             fixed = {ALPHA: self.definitions[ALPHA]} if ALPHA in self.definitions else {}
             if not vanishes(expression, {**self.definitions, **self.sample, **fixed}):
                 return False
-        return vanishes(expression, self.definitions)
+        return self._vanishes(expression)
 
     def agree(self, left: Expression, right: Expression) -> bool:
         is_definition = right in (left, self.definitions.get(left))
-        return is_definition or vanishes(difference(left, right), self.definitions)
+        return is_definition or self._vanishes(difference(left, right))
 
     def require(self, left: Expression, right: Expression) -> None:
         if not self.agree(left, right):
@@ -76,8 +86,7 @@ class Notation:
         """The shortest factored form, entry by entry, or None if it is wider than `room`."""
         forms = []
         for kept in self.vocabularies:
-            known = {name: value for name, value in self.definitions.items() if name not in kept}
-            if (form := factored_if_short(expression, known)) is not None:
+            if (form := factored_if_short(expression, self.leaving(kept))) is not None:
                 forms.append(form)
         if not forms:
             return None

@@ -40,7 +40,9 @@ class Ratio:
             return Ratio(self.top**power, self.bottom**power)
         if self.top.is_zero():
             raise ZeroDivisionError("a denominator is identically zero")
-        return Ratio(self.bottom**-power, self.top**-power)
+        # Denominators are kept monic, or their constant factors would pile up.
+        scale = self.top.leading_coefficient()
+        return Ratio((self.bottom / scale) ** -power, (self.top / scale) ** -power)
 
     @property
     def size(self) -> int:

@@ -10,7 +10,7 @@ from kinverify.symbolic.diffusion import COVARIANCE, PROPAGATOR, RATE
 from kinverify.symbolic.order import order_section
 from kinverify.symbolic.proofs import Notation, ProofError
 from kinverify.symbolic.signs import is_positive
-from kinverify.symbolic.steps import Section, Step, equal, less, say, unequal
+from kinverify.symbolic.steps import Section, Step, equal, greater, less, say, unequal
 from kinverify.symbolic.symbols import (
     ALPHA,
     GAMMA,
@@ -52,14 +52,16 @@ def exact_sections() -> list[Section]:
     )
     roots = diffusion.NOTATION.assume(diffusion.eigenvalues())
     stable = roots.verify(
-        say("Both eigenvalues have negative real parts exactly where {}, since", less(0, ALPHA)),
+        say("Both eigenvalues have negative real parts exactly where {}, since", greater(ALPHA, 0)),
         equal(LAMBDA_PLUS + LAMBDA_MINUS, -GAMMA),
         equal(LAMBDA_PLUS * LAMBDA_MINUS, ALPHA),
     )
     balance, solution = equal(diffusion.spreading(S), ZERO), equal(S, diffusion.equilibrium())
     roots.define(solution).require(*balance.sides)
     words = "For {} the law tends to the centred Gaussian whose covariance solves {}:"
-    stationary = Step(say(words, less(0, ALPHA), balance), (solution,), "it solves that equation")
+    stationary = Step(
+        say(words, greater(ALPHA, 0), balance), (solution,), "it solves that equation"
+    )
     power, gramian = _semigroup_steps()
     return [
         diffusion.diffusion_section(),
@@ -69,7 +71,7 @@ def exact_sections() -> list[Section]:
         Section("stationary", "The stationary law", (stationary,)),
         Section("power", "Many steps", (power,)),
         Section("gramian", "The Gramian", (gramian,)),
-        control_section(2, 2),
+        control_section(2),
         tv_section(2),
         one_shot_section(2),
         Section("order", "The weak order", (Step(say("This kernel has no error at any step.")),)),
@@ -168,7 +170,7 @@ def overdamped_sections(scheme: Scheme) -> list[Section]:
         Section("stability", "Stability", (stable,)),
         Section("stationary", "The stationary law", (law,)),
         Section("gramian", "The Gramian", (general, *ends)),
-        control_section(1, 1),
+        control_section(1),
         tv_section(1),
         one_shot_section(1),
         order_section(scheme),
@@ -191,7 +193,7 @@ def kolmogorov_order_section(scheme: Scheme) -> Section:
             say("Their propagator is"), equal(PROPAGATOR, flow), ONE, lambda p: product(M, p)
         ),
         notation.by_differential_equation(
-            say("and their covariance is"), equal(COVARIANCE, spread), ZERO, diffusion.spreading
+            say("Their covariance is"), equal(COVARIANCE, spread), ZERO, diffusion.spreading
         ),
         Step(say("At {} these are {} and {}, so the step has no error.", equal(T, H), A, Q)),
     )

@@ -18,7 +18,7 @@ from kinverify.symbolic.proofs import Notation, ProofError
 from kinverify.symbolic.series import KNOWN_TERMS, by_expansion, taylor, truncated
 from kinverify.symbolic.signs import is_positive
 from kinverify.symbolic.spectrum import ANY_SCHEME
-from kinverify.symbolic.steps import Section, Step, equal, less, say
+from kinverify.symbolic.steps import Section, Step, equal, greater, less, say
 from kinverify.symbolic.symbols import (
     ALPHA,
     MU_MINUS,
@@ -75,16 +75,14 @@ def _criterion() -> Step:
     )
     sentence = say(
         "The scheme is stable when both eigenvalues lie inside the unit circle. For a conjugate "
-        "pair, and for a real pair, that holds exactly when these three are positive:"
+        "pair, and for a real pair, that holds exactly when these three numbers are positive:"
     )
     return ANY_SCHEME.verify(sentence, *map(equal, MARGINS, in_eigenvalues))
 
 
 def _factors(margin: Expression, notation: Notation) -> list[Expression] | None:
     """A margin's factors, in the decay factors alone, so that no hidden sign is left in a name."""
-    decays = notation.vocabularies[-1]
-    known = {name: value for name, value in notation.definitions.items() if name not in decays}
-    form = factored_if_short(margin, known)
+    form = factored_if_short(margin, notation.leaving(notation.vocabularies[-1]))
     return None if form is None else list(sympy.Mul.make_args(form))
 
 
@@ -123,12 +121,12 @@ def _region(notation: Notation) -> tuple[Equation, ...] | None:
         elif width(condition) > LINE - 6:
             return None
         elif positive(margin / condition):
-            others.append(less(0, condition))
+            others.append(greater(condition, 0))
         else:
             raise ProofError("a stability condition does not have the sign of its margin")
     if len(lower) == len(upper) == 1:
         return (less(*lower, ALPHA, *upper), *others)
-    return (*(less(b, ALPHA) for b in lower), *(less(ALPHA, b) for b in upper), *others)
+    return (*(greater(ALPHA, b) for b in lower), *(less(ALPHA, b) for b in upper), *others)
 
 
 def stationary_section(scheme: Scheme, notation: Notation) -> Section:
@@ -147,7 +145,7 @@ def stationary_section(scheme: Scheme, notation: Notation) -> Section:
 
 @cache
 def _general_solution() -> Step:
-    scale = sympy.Symbol("Delta")
+    scale = sympy.Symbol("d")
     equations = (
         equal(ADJUGATE, INVARIANTS[ADJUGATE]),
         equal(scale, sympy.Mul(*MARGINS)),

@@ -21,6 +21,10 @@ def less(*sides: Expression) -> Equation:
     return Equation(_exact(sides), "<")
 
 
+def greater(*sides: Expression) -> Equation:
+    return Equation(_exact(sides), ">")
+
+
 def unequal(*sides: Expression) -> Equation:
     return Equation(_exact(sides), "!=")
 
@@ -45,7 +49,8 @@ class Step:
     @property
     def latex_sentence(self) -> str:
         return "".join(
-            part if isinstance(part, str) else f"${printing.latex(part)}$" for part in self.sentence
+            part if isinstance(part, str) else f"${printing.latex(part, inline=True)}$"
+            for part in self.sentence
         )
 
     @property

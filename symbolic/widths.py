@@ -17,12 +17,12 @@ def width(node: Expression) -> float:
     if isinstance(node, sympy.Symbol | sympy.MatrixSymbol):
         return 1.1 + 0.75 * len(node.name.partition("_")[2])
     if isinstance(node, sympy.MatrixBase):
-        columns = (max(map(width, node[:, col])) for col in range(node.cols))
+        columns = (max(map(_in_cell, node[:, col])) for col in range(node.cols))
         return sum(columns) + 2.0 * int(node.cols) + 1.0
     if node.is_Add or node.is_MatAdd:
         return sum(width(_unsigned(term)) + 2.3 for term in node.args) - 2.3
     if node.is_MatMul:
-        return sum(_as_factor(factor) + 0.9 for factor in node.args)
+        return sum(_as_factor(factor) + 0.6 for factor in node.args)
     if node.is_Mul:
         return _quotient(node)
     if node.is_Pow or isinstance(node, sympy.MatPow):
@@ -36,6 +36,15 @@ def width(node: Expression) -> float:
     if isinstance(node, sympy.Identity | sympy.ZeroMatrix) or not node.args:
         return 1.1
     return 2.5 + sum(map(width, set(node.args)))
+
+
+def _in_cell(node: Expression) -> float:
+    """In a matrix most fractions are written with a slash, which is wider."""
+    slashes = sum(
+        part.q > 1 if part.is_Rational else bool(part.is_Pow and part.exp.is_negative)
+        for part in sympy.preorder_traversal(node)
+    )
+    return width(node) + 1.5 * int(slashes)
 
 
 def _unsigned(term: Expression) -> Expression:

@@ -16,8 +16,8 @@ def derive(
         Option(
             "--section",
             metavar="NAME",
-            help="Show only this section; may be repeated. One of flows, diffusion, spectrum, "
-            "stability, stationary, power, gramian, control, tv, one-shot, order.",
+            help="Show only this section; may be repeated. One of summary, flows, diffusion, "
+            "spectrum, stability, stationary, power, gramian, control, tv, one-shot, order.",
         ),
     ] = None,
     latex: Annotated[bool, Option("--latex", help="Print LaTeX that needs only amsmath.")] = False,

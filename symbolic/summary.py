@@ -1,0 +1,52 @@
+"""A derivation's main results, gathered from the steps that prove them."""
+
+from collections.abc import Iterable
+
+from kinverify.symbolic.printing import Equation, text
+from kinverify.symbolic.steps import Section, Step, equal, say
+from kinverify.symbolic.symbols import ALPHA, GAMMA, GRAMIAN, A, H, N, Q, S
+
+
+def summarise(sections: Iterable[Section]) -> Section:
+    """Whatever is too long to be written in the parameters and the abbreviations is left out."""
+    steps = {section.key: section.steps for section in sections}
+    first = steps["flows"][0]
+    names = first.equations if first.check is None else ()
+    known = {GAMMA, H, ALPHA, *(equation.sides[0] for equation in names)}
+
+    def found(key: str, *lefts: str) -> list[Equation]:
+        equations = (equation for step in steps[key] for equation in step.equations)
+        return [equation for equation in equations if text(equation.sides[0]) in lefts]
+
+    def explicit(key: str, *lefts: str) -> list[Equation]:
+        short = (e for e in found(key, *lefts) if e.sides[-1].free_symbols <= known)
+        return [equal(equation.sides[0], equation.sides[-1]) for equation in short]
+
+    step = explicit("flows", "A", "Q")
+    region = [equation for equation in steps["stability"][-1].equations if equation.relation != "="]
+    law = explicit("stationary", "S")
+    distance = [
+        equal(equation.sides[0], equation.sides[-1])
+        for equation in (*found("control", "m", "energy"), *found("tv", "TV"))
+    ]
+    one_shot = found("one-shot", "P(not met)", "Theta_n", "m_k", "theta_k")
+    parts = (
+        (say("Write"), names if step or region or law else ()),
+        (say("One step multiplies the state by {} and adds noise of covariance {}:", A, Q), step),
+        (say("The scheme is stable exactly where"), region),
+        (say("Where it is stable, its stationary covariance {} is", S), law),
+        (
+            say(
+                "With {} for the covariance after {} steps, the distance between two starts is",
+                GRAMIAN,
+                N,
+            ),
+            distance,
+        ),
+        (
+            say("The iterated one-shot coupling has"),
+            [equal(e.sides[0], e.sides[-1]) for e in (*one_shot[2:], *one_shot[1::-1])],
+        ),
+    )
+    shown = tuple(Step(sentence, tuple(equations)) for sentence, equations in parts if equations)
+    return Section("summary", "Summary", shown)
