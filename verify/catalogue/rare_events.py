@@ -16,7 +16,7 @@ from kinverify.verify.catalogue.routes import (
 from kinverify.verify.claims import Claim, Effort, Source
 from kinverify.verify.verdicts import Evidence, Verdict
 
-_CASE = case(gamma=2, h="0.5", n=108, alpha="0.75", gap="1,0")
+_CASE = case(gamma=2, h="0.5", n=94, alpha="0.75", gap="1,0")
 _PAIRS = 50_000
 _RELATIVE_ERROR = 0.02
 

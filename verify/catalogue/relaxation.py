@@ -3,7 +3,9 @@
 import math
 from typing import TYPE_CHECKING, TypeAlias
 
-from kinverify.verify.catalogue.cases import figure
+from flint import arb
+
+from kinverify.verify.catalogue.cases import as_ball, figure
 from kinverify.verify.catalogue.conclusions import Findings, Trial
 from kinverify.verify.claims import Claim, Effort, Source
 from kinverify.verify.verdicts import Evidence, Table, Verdict
@@ -97,10 +99,10 @@ def _kinetic_gap(x: Array, weights: Array, gamma: float, size: int) -> float:
     return float(np.sort(-np.linalg.eigvals(generator).real)[1])
 
 
-def _convex_trial(potential: str, size: int) -> Trial:
+def _convex_trial(potential: str, friction: str, size: int) -> Trial:
     x, weights = _gibbs_weights(*_CONVEX[potential])
     m = _poincare_constant(x, weights)
-    ratio = _kinetic_gap(x, weights, 2 * math.sqrt(m), size) / math.sqrt(m)
+    ratio = _kinetic_gap(x, weights, float(as_ball(friction, m=arb(m))), size) / math.sqrt(m)
     shown = {"m": figure(m, 3), "gap/sqrt(m)": figure(ratio, 2)}
     return Trial({"U": potential}, shown, 1 / 2 < ratio < 2 or None)
 
@@ -115,16 +117,16 @@ def _well_row(barrier: int) -> tuple[str, ...]:
     return str(barrier), figure(m, 3), figure(least_time, 3), figure(least_time * math.sqrt(m), 3)
 
 
-def general_relaxation(effort: Effort) -> Evidence:
+def general_relaxation(effort: Effort, friction: str = _FRICTION) -> Evidence:
     size = 30 if effort.thorough else 14
-    trials = [_convex_trial(potential, size) for potential in _CONVEX]
+    trials = [_convex_trial(potential, friction, size) for potential in _CONVEX]
     wells = Table(
         "A lower bound `T` on the kinetic relaxation time at any friction, for `U = b*(x^2 - 1)^2`",
         ("b", "m", "T", "T*sqrt(m)"),
         tuple(map(_well_row, _BARRIERS)),
     )
     return Findings(
-        trials={f"The kinetic spectral gap at `gamma = {_FRICTION}`, by Galerkin's method": trials},
+        trials={f"The kinetic spectral gap at `gamma = {friction}`, by Galerkin's method": trials},
         tables=(wells,),
         notes=(
             "The authors' summary names only the Poincaré inequality. On double wells, in floats, "
