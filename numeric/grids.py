@@ -2,31 +2,31 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
 from math import prod
 from typing import Any
 
 import numpy as np
+from flint import arb, ctx
 from numpy.typing import ArrayLike, NDArray
 
-from kinverify.model.arithmetic import Arithmetic, Relaxation, Scalar
+from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InputError
-from kinverify.model.flows import is_absent
 from kinverify.model.limits import MAX_STEPS
 from kinverify.model.numbers import NumberLike, read_count, read_number
 from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike
-from kinverify.numeric import grid_steps
+from kinverify.numeric import laws
 from kinverify.numeric.api import exact
 from kinverify.numeric.chains import read_chain, read_modes
-from kinverify.numeric.floats import FLOATS
 from kinverify.numeric.grid_energies import fill_log_energies
+from kinverify.numeric.grid_tables import tabulate_flows
+from kinverify.numeric.kernels import ball_kernel
 from kinverify.numeric.parallel import Pool, read_pool
-from kinverify.numeric.tracked import ROUNDOFF
 
 MAX_GRID_POINTS = 200_000_000
 _BLOCK = 8192
+_FIRST_BITS = 192
 # Past this, or below its inverse, a sub-flow's coefficient may underflow unnoticed.
 _LARGEST_PARAMETER = 1e40
 # Starting worker processes pays only for this many points in balls.
@@ -146,21 +146,7 @@ def _blocks(arrays: list[Any]) -> Iterator[tuple[slice, tuple[Any, Any]]]:
 
 def _fill_block(scheme: Scheme, task: tuple[tuple[Any, Any], Any, Any]) -> int:
     (floats, counts), log_energy, tv = task
-    flows = list(dict.fromkeys(scheme.flows))
-    order = np.array([flows.index(flow) for flow in scheme.flows], dtype=np.int64)
-    gamma, h = floats[:2]
-    table = np.empty((len(flows), 9, len(counts)))
-    with np.errstate(all="ignore"):
-        stages = scheme.stages(gamma, h, FLOATS)
-        changes = scheme.stages(_Change(0.0, gamma), h, _Changes())
-        for flow, stage, change in zip(order, stages, changes, strict=True):
-            _tabulate(table[flow], stage, change.v_from_v, gamma * h)
-    normals = sum(not is_absent(part) for stage in stages for part in (stage.var_x, stage.var_v))
-    if scheme.is_diffusion:
-        normals = 2
-    elif not scheme.has_velocity:
-        # An idle velocity with noise of its own adds no energy, and makes the Gramian regular.
-        table[:, grid_steps.VAR_V], normals = 1, 2
+    table, order, normals = tabulate_flows(scheme, *floats[:2])
     fill_log_energies(table, order, normals, floats, counts, log_energy, tv)
     sizes = np.abs(floats[:3])
     is_extreme = (sizes != 0) & ((sizes < 1 / _LARGEST_PARAMETER) | (sizes > _LARGEST_PARAMETER))
@@ -168,80 +154,19 @@ def _fill_block(scheme: Scheme, task: tuple[tuple[Any, Any], Any, Any]) -> int:
     return len(counts)
 
 
-def _tabulate(rows: Any, stage: Any, v_from_v: Any, friction: Any) -> None:
-    rows[grid_steps.X_FROM_V], rows[grid_steps.X_FROM_FORCE] = stage.x_from_v, stage.x_from_force
-    rows[grid_steps.V_FROM_V], rows[grid_steps.V_FROM_FORCE] = stage.v_from_v, stage.v_from_force
-    rows[grid_steps.VAR_X], rows[grid_steps.COV_XV] = stage.var_x, stage.cov_xv
-    rows[grid_steps.VAR_V] = stage.var_v
-    change = v_from_v.change if isinstance(v_from_v, _Change) else v_from_v - 1
-    rows[grid_steps.V_CHANGE] = change
-    slope = friction * stage.v_from_v + 1e-260 if isinstance(v_from_v, _Decay) else abs(change)
-    rows[grid_steps.V_ERROR] = ROUNDOFF * (2 * abs(stage.v_from_v) + 6 * slope)
-
-
-@dataclass(frozen=True)
-class _Change:
-    """A number as its value without friction, and the change that the friction makes to it.
-
-    This gives a sub-flow's `v_from_v - 1` without cancellation, whatever its formula.
-    """
-
-    start: Any
-    change: Any
-    __array_ufunc__ = None
-
-    def __add__(self, other: Any) -> "_Change":
-        other = _as_change(other)
-        return _Change(self.start + other.start, self.change + other.change)
-
-    def __mul__(self, other: Any) -> "_Change":
-        if not isinstance(other, _Change):
-            return _Change(self.start and self.start * other, self.change * other)
-        change = self.change * (other.start + other.change) + self.start * other.change
-        return _Change(self.start and self.start * other.start, change)
-
-    def __truediv__(self, other: Any) -> "_Change":
-        other = _as_change(other)
-        start = self.start / other.start
-        return _Change(start, (self.change - start * other.change) / (other.start + other.change))
-
-    def __neg__(self) -> "_Change":
-        return self * -1
-
-    def __rsub__(self, other: Any) -> "_Change":
-        return -self + other
-
-    def __pow__(self, power: int) -> Any:
-        return prod([self] * power)
-
-    __radd__, __rmul__ = __add__, __mul__
-
-
-class _Decay(_Change):
-    """An exponential, whose error is relative to its own size however small that is."""
-
-
-def _as_change(value: Any) -> _Change:
-    return value if isinstance(value, _Change) else _Change(value, 0.0)
-
-
-class _Changes(Arithmetic):
-    """Serves `v_from_v` alone, which needs only the exponential."""
-
-    def number(self, value: Fraction | int) -> Scalar:
-        return float(value)
-
-    def exp(self, z: Scalar) -> Scalar:
-        return _Decay(1.0, np.expm1(z.change))
-
-    def sqrt(self, z: Scalar) -> Scalar:
-        return np.nan
-
-    def relaxation(self, function: Relaxation, z: Scalar) -> Scalar:
-        return np.nan
-
-
 def _in_balls(scheme: Scheme, point: tuple[Any, ...]) -> tuple[float, float]:
+    *numbers, n = point
+    with ctx.workprec(_FIRST_BITS):
+        gamma, h, alpha, dx, dv = (arb(repr(number)) for number in numbers)
+        energy = laws.energy(ball_kernel(scheme, gamma, h, alpha), n, (dx, dv))
+        if not (energy > 0 and energy.rel_accuracy_bits() > 53):
+            energy = _confirmed_energy(scheme, point)
+        if energy.is_zero() or energy == arb.pos_inf():
+            return (-np.inf, 0.0) if energy.is_zero() else (np.inf, 1.0)
+        return float(energy.log()), float(laws.tv_from_energy(energy))
+
+
+def _confirmed_energy(scheme: Scheme, point: tuple[Any, ...]) -> Scalar:
     gamma, h, alpha, dx, dv, n = point
     result = exact(
         scheme=scheme,
@@ -253,7 +178,4 @@ def _in_balls(scheme: Scheme, point: tuple[Any, ...]) -> tuple[float, float]:
         digits=16,
         with_one_shot=False,
     )
-    if "energy" in result.infinite:
-        return np.inf, 1.0
-    energy = result.values["energy"].ball
-    return -np.inf if energy.is_zero() else float(energy.log()), float(result.values["tv"])
+    return arb.pos_inf() if "energy" in result.infinite else result.values["energy"].ball

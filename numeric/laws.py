@@ -21,10 +21,9 @@ def tv_from_energy(energy: Scalar) -> Scalar:
 
 def met_from_energy(energy: Scalar) -> Scalar:
     """1 - TV, to full relative accuracy."""
-    if energy > 1e4:
-        # Out here Arb's erfc of an inexact argument returns a ball far wider than its value.
-        return (energy / 8).gamma_upper(0.5) / arb.const_sqrt_pi()
-    return (energy.nonnegative_part() / 8).sqrt().erfc()
+    argument = (energy.nonnegative_part() / 8).sqrt()
+    # Far out, Arb's erfc of a ball is far wider than its value. At the ball's ends it is tight.
+    return argument.lower().erfc().union(argument.upper().erfc())
 
 
 def _motion(kernel: Kernel, gap: Vector) -> Motion:
