@@ -55,7 +55,7 @@ def why_never_stable(notation: Notation) -> str | None:
 
 
 def stability_section(notation: Notation) -> Section:
-    steps = [_criterion()]
+    steps = [criterion_step()]
     if margins := [shown for margin in MARGINS for shown in notation.spelled_out(margin)]:
         steps.append(notation.verify(say("For this scheme,"), *margins))
     if reason := why_never_stable(notation):
@@ -67,7 +67,7 @@ def stability_section(notation: Notation) -> Section:
 
 
 @cache
-def _criterion() -> Step:
+def criterion_step() -> Step:
     in_eigenvalues = (
         1 - MU_PLUS * MU_MINUS,
         (1 - MU_PLUS) * (1 - MU_MINUS),
