@@ -23,7 +23,8 @@ class Subject:
 
 FIGURES = {
     "couplings": Subject("couplings", ("one-shot-formula",)),
-    "step-size-loss": Subject("couplings", ("step-size-loss-obabo", "non-markovian-advantage")),
+    "decay": Subject("one_shot", ("non-markovian-advantage",)),
+    "step-size-loss": Subject("one_shot", ("step-size-loss-obabo", "non-markovian-advantage")),
     "trajectories": Subject("trajectories", ("control-energy",)),
     "tightness": Subject(
         "tightness", ("theorem-3.2-quadratic", "theorem-3.2-lipschitz"), any_scheme=False
@@ -31,6 +32,8 @@ FIGURES = {
     "eigenvalues": Subject("eigenvalues", ("obabo-step", "drift-eigenvalues")),
     "mixing": Subject("mixing", ("gaussian-acceleration",), any_scheme=False),
 }
+# These need no simulation, so a scheme's report never waits for a compiler.
+_OF_A_SCHEME = ("decay", "step-size-loss", "trajectories", "eigenvalues")
 _OBABO = read_linear_scheme("OBABO")
 
 
@@ -62,7 +65,7 @@ def figures_for(
     """Those that illustrate these built-in claims, and those that the scheme has."""
     wanted = {name: _OBABO for name, one in FIGURES.items() if set(one.claims) & set(claims)}
     if scheme is not None:
-        wanted |= {name: scheme for name, subject in FIGURES.items() if subject.any_scheme}
+        wanted |= dict.fromkeys(_OF_A_SCHEME, scheme)
     with progress("computing figures", len(wanted)) as advance:
         for name in filter(wanted.__contains__, FIGURES):
             with suppress(Undrawable):

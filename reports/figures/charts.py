@@ -42,7 +42,13 @@ _STYLE = {
     "errorbar.capsize": 2,
     # Journals refuse the default, Type 3.
     "pdf.fonttype": 42,
+    "figure.constrained_layout.wspace": 0.06,
     "savefig.dpi": 200,
+}
+_SCHEME_PHRASES = {
+    "exact": "the diffusion's exact kernel",
+    "overdamped": "the overdamped Euler scheme",
+    "Kolmogorov": "the Kolmogorov diffusion",
 }
 _NO_DATES = {"pdf": {"CreationDate": None}, "png": {}}
 
@@ -69,6 +75,16 @@ class Request:
 
 class Undrawable(InputError):
     """The scheme lacks what the figure would show."""
+
+
+def in_words(scheme: Scheme) -> str:
+    """A scheme's name as it stands in a sentence."""
+    return _SCHEME_PHRASES.get(scheme.name, scheme.name)
+
+
+def require_kinetic(scheme: Scheme) -> None:
+    if not (scheme.has_velocity and scheme.has_friction):
+        raise Undrawable(f"{scheme} is no kinetic Langevin scheme")
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ from kinverify.reports.figures.charts import (
     Request,
     Row,
     Undrawable,
+    in_words,
+    require_kinetic,
 )
 
 STEP = Fraction(1, 10)
@@ -32,12 +34,12 @@ _BITS = 256
 
 def trajectories(request: Request) -> Chart:
     scheme = request.scheme
-    if not (scheme.has_velocity and scheme.has_friction):
-        raise Undrawable(f"{scheme} is no kinetic Langevin scheme")
+    require_kinetic(scheme)
     with ctx.workprec(_BITS):
         rows = [row for alpha in CURVATURES for n in _STEPS for row in _path(scheme, alpha, n)]
     caption = (
-        f"Gap trajectories of least control energy for {scheme}, from the gap `{GAP}` to 0 in the "
+        f"Gap trajectories of least control energy for {in_words(scheme)}, "
+        f"from the gap `{GAP}` to 0 in the "
         f"time `T = h*n`, with `gamma = 1` and `h = {float(STEP)}`. Each dot is one step. The "
         "dashed line is the gap without control, as under the synchronous coupling. Left: without "
         "a force. Right: in the oscillating regime."

@@ -1,7 +1,7 @@
 """`report`: check claims, derive schemes, draw figures, and write it all as LaTeX."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
@@ -147,7 +147,7 @@ def _without_folders(checked: CheckedClaim, asked: Iterable[ClaimLike]) -> Check
     return replace(checked, evidence=replace(checked.evidence, reproduce=command))
 
 
-def _command(asked: Sequence[ClaimLike], options: dict[str, object]) -> str | None:
+def _command(asked: Sequence[ClaimLike], options: Mapping[str, object]) -> str | None:
     names = [_portable(name) for name in asked if isinstance(name, str | PathLike)]
     if len(names) < len(asked):
         return None

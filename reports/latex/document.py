@@ -123,7 +123,10 @@ def _parts(contents: Contents, entries: list[Entry], *, whole: bool) -> Iterator
     shared = _shared(contents, entries, whole=whole)
     counts = Counter(checked.verdict for checked in contents.claims)
     tally = {verdict: counts[verdict] for verdict in Verdict if counts[verdict]}
-    yield "summary", render("summary", **shared, tally=tally)
+    results = None
+    if not entries:
+        results = section_latex(contents.derivations[0].summary, f"{contents.prefix}:")
+    yield "summary", render("summary", **shared, tally=tally, results=results)
     if entries:
         yield "notation", render("notation", **shared, glossary=glossary(contents.claims))
     for entry in entries:

@@ -92,13 +92,13 @@ def _word(word: str) -> str:
 
 
 def _cluster(cluster: str) -> str:
-    letter, *marks = unicodedata.normalize("NFD", cluster)
+    letter, *marks = list(unicodedata.normalize("NFD", cluster))
     base = _LATIN_TWINS.get(letter, letter)
     if base.isalpha() and (base.isascii() or _greek(base)):
         # A word reads better without an accent that TeX cannot set than with a code point in it.
         marks = [mark for mark in marks if mark in _ACCENTS][:1]
     elif not set(marks) <= _ACCENTS.keys() or not (base in _MATHEMATICS or base.isascii()):
-        base, *marks = cluster
+        base, *marks = list(cluster)
     if marks and base in string.ascii_letters:
         dotless = rf"\{base}" if base in "ij" else base
         return rf"\{_ACCENTS[marks[0]][0]}{{{dotless}}}"

@@ -18,7 +18,7 @@ MEANINGS = {
     "var_x": "the stationary variance of the position",
     "var_v": "the stationary variance of the velocity",
     "cov_xv": "the stationary covariance of position and velocity",
-    "w2_target": "the Wasserstein distance of order 2 to the target, after `n` steps from `(x0, v0)`",
+    "w2_target": "the Wasserstein distance to the target, after `n` steps from `(x0, v0)`",
     "kl_target": "the Kullback–Leibler divergence from the target, after `n` steps from `(x0, v0)`",
     "contraction(a, b, c)": "the operator norm of `n` steps, where the squared norm is "
     "`a*x^2 + 2*b*x*v + c*v^2`",

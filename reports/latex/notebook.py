@@ -93,8 +93,7 @@ def _markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str
 def _numbers(result: object) -> str:
     if isinstance(result, Confirmed):
         return f"${_mathematics(result.text)}$"
-    assert isinstance(result, ExactResult)
-    rows = list(_exact_rows(result))
+    rows = list(_rows(result))
     body = r" \\ ".join(" & ".join(map(_mathematics, row)) for row in rows)
     return rf"$\begin{{array}}{{{'l' * len(rows[0])}}} {body} \end{{array}}$"
 
@@ -102,6 +101,23 @@ def _numbers(result: object) -> str:
 def _mathematics(text: str) -> str:
     formula = bare_formula(text)
     return formula.strip("$") if formula else rf"\text{{{re.sub('[_^]', ' ', text)}}}"
+
+
+def _rows(result: object) -> Iterator[tuple[str, ...]]:
+    if isinstance(result, ExactResult):
+        yield from _exact_rows(result)
+        return
+    # Imported here, so that showing an exact value does not load Numba.
+    from kinverify.numeric.simulation.results import Simulation
+
+    assert isinstance(result, Simulation)
+    low, high = result.interval
+    yield "coupling", f"{result.coupling}, {result.pairs:,} pairs of {result.scheme}"
+    yield "P(not_met)", f"{result.not_met:.6g} ± {result.stderr:.2g}"
+    yield f"interval at {result.confidence:g}", f"[{low:.6g}, {high:.6g}]"
+    if result.distance is not None:
+        yield "mean distance", f"{result.distance.mean:.6g} ± {result.distance.stderr:.2g}"
+    yield from (("note", note) for note in result.notes)
 
 
 def _exact_rows(result: ExactResult) -> Iterator[tuple[str, ...]]:

@@ -69,7 +69,7 @@ def bare_formula(text: str) -> str | None:
     has_operation = re.search(r"\w\(|[*/^=<>]", text)
     if has_operation or all(is_symbol(spell_out(name)) for name in names):
         box = formula_box(text)
-        return box and f"${box.latex}$"
+        return f"${box.latex}$" if box else None
     return None
 
 

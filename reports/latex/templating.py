@@ -6,6 +6,7 @@ from functools import cache
 
 import jinja2
 
+from kinverify.reports.figures.charts import in_words
 from kinverify.reports.latex.escaping import escape, typewriter
 from kinverify.reports.latex.naming import rate_text
 from kinverify.reports.latex.prose import point, prose, term
@@ -37,6 +38,7 @@ def _environment() -> jinja2.Environment:
         "point": point,
         "lay_out": lay_out,
         "rate": rate_text,
+        "in_words": in_words,
         "capital": _capital,
         "sentence": _sentence,
         "source_label": source_label,

@@ -58,7 +58,8 @@ def paper(folder, document_class, fragments):
 
 
 def test_the_log_reader_sees_faults():
-    source = rb"\documentclass{article}\begin{document}\ref{x}\noindent\hbox to 400pt{a\hfil}\end{document}"
+    body = rb"\ref{x}\noindent\hbox to 400pt{a\hfil}"
+    source = rb"\documentclass{article}\begin{document}%s\end{document}" % body
     assert len(faults(compile_pdf({"a.tex": source}, "a.tex").log)) == 3
 
 
@@ -90,11 +91,11 @@ def test_a_fragment_refers_to_nothing_outside_itself(catalogue):
 
 @pytest.mark.parametrize(
     "scheme",
-    ["BAOAB", "OABOABO", "UBVAOBUA", "exact", "SES", "GJF", "overdamped", "Kolmogorov", "AB"],
+    ["BAOAB", "OABOABO", "UBVAOBUA" * 8, "exact", "SES", "GJF", "overdamped", "Kolmogorov", "AB"],
 )
 def test_a_scheme_compiles_alone_and_in_a_paper(tmp_path, scheme):
     kinverify.report(scheme=scheme, out=tmp_path)
-    assert scheme in pages(compiled(tmp_path))[0]
+    assert scheme[:8] in pages(compiled(tmp_path))[0]
     names = sorted(path.stem for path in (tmp_path / "sections").iterdir())
     assert faults(paper(tmp_path, "article", names).log) == []
 
@@ -109,7 +110,7 @@ def test_awkward_text_compiles_and_stays_text(tmp_path):
 def test_huge_formulas_and_tables_stay_on_the_page(tmp_path):
     long_sum = " + ".join(f"gamma^{power}*h/(1 + n)" for power in range(60))
     formulas = (
-        f"tv <= ({long_sum})/sqrt({long_sum})*exp({long_sum})*2^({long_sum[:400].rpartition(' + g')[0]})",
+        f"tv <= ({long_sum})/sqrt({long_sum})*exp({long_sum})*2^({' + '.join('h' * 100)})",
         "*".join(["gamma"] * 100),
         "sqrt(1 + 1/" * 25 + "h" + ")" * 25,
         f"0.{'7' * 900} <= {'W' * 200}",
