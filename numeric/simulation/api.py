@@ -79,6 +79,7 @@ def simulate(
     if keep is not None:
         keep = read_choice(keep, "keep", ("pairs", "paths"))
         _refuse_keeping(count * 4 * problem.dimension * (steps if keep == "paths" else 1), weighted)
+    weighted = bool(weighted and offset.any())
     method = make_coupling(name, problem, steps, offset, trajectory, weighted)
     job = Job(problem, method, first, offset, steps, read_seed(seed), keep)
 
@@ -110,7 +111,7 @@ def simulate(
         meeting_error=total.meeting_error,
         kept=_joined(kept) if kept else None,
     )
-    return _weighted(result, job, total, size) if weighted and offset.any() else result
+    return _weighted(result, job, total, size) if weighted else result
 
 
 def _refuse_keeping(numbers: int, weighted: bool) -> None:
@@ -197,12 +198,14 @@ def _weighted(result: Simulation, job: Job, total: Summary, size: int) -> Simula
             f"the estimate {estimate:.3g} depends on the last digits of the gap, which floats "
             "round at every step; use `exact` for a probability this small"
         )
-    reach = normal_quantile(result.confidence) * stderr
+    # If all weights agree, a kind of pair too rare to have been seen may still differ.
+    unseen = estimate * binomial_interval(0, result.pairs, result.confidence)[1]
+    reach = max(normal_quantile(result.confidence) * stderr, unseen)
     return replace(
         result,
         not_met=estimate,
         stderr=stderr,
-        interval=(max(0.0, estimate - reach), min(1.0, estimate + reach)),
+        interval=(min(max(0.0, estimate - reach), 1 - unseen), min(1.0, estimate + reach)),
         unmet_pairs=None,
         effective_pairs=effective,
         first=None,

@@ -70,7 +70,7 @@ class Pairs:
 
     @property
     def apart(self) -> NDArray[np.bool_]:
-        return np.isinf(self.records[MET_AT])
+        return np.asarray(np.isinf(self.records[MET_AT]))
 
     @property
     def log_ratio(self) -> Floats:

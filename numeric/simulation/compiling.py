@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -14,20 +15,27 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba notices a change only in a function's own file, and these call each other.
-_COMPILED_MODULES = (
-    "compiling", "draws", "formula_source", "layout", "moves", "riccati", "shifts", "stepping",
-)  # fmt: skip
+_HERE = Path(__file__).parent
+# Besides the files that define compiled functions, these shape the machine code.
+_ALSO_COMPILED = ("layout.py", "formula_source.py")
 # Nothing compiled here allocates, so reference counting (_nrt) would only cost time.
 # Fused multiply-add is the one fast-math licence: NaN and infinity must survive.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
 
 @cache
-def cache_folder() -> Path:
-    """A writable folder for this version of the compiled sources."""
-    sources = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in _COMPILED_MODULES)
-    version = hashlib.sha256(b"".join(sources)).hexdigest()[:16]
+def cache_folder(package: Path = _HERE) -> Path:
+    """A writable folder for this version of a package's compiled sources.
+
+    Numba notices a change only in a function's own file, not in the files of those that it calls.
+    """
+    sources = {path: path.read_bytes() for path in sorted(package.glob("*.py"))}
+    compiled = (
+        text
+        for path, text in sources.items()
+        if path.name in _ALSO_COMPILED or re.search(b"@(kernel|helper|inlined)", text)
+    )
+    version = hashlib.sha256(b"".join(compiled) + Path(__file__).read_bytes()).hexdigest()[:16]
     try:
         shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         folder = Path(os.environ.get("KINVERIFY_CACHE") or shared / "kinverify") / version
@@ -43,8 +51,8 @@ def _passing_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="kinverify-")
 
 
-def _cached(decorator: Callable[[Any], Any], function: Any) -> Any:
-    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+def _cached(decorator: Callable[[Any], Any], function: Any, package: Path) -> Any:
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder(package))
     try:
         return decorator(function)
     finally:
@@ -53,20 +61,26 @@ def _cached(decorator: Callable[[Any], Any], function: Any) -> Any:
 
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. It releases the GIL."""
-    return cast(Function, _cached(numba.njit(cache=True, nogil=True, **_OPTIONS), function))
+    decorator = numba.njit(cache=True, nogil=True, **_OPTIONS)
+    return cast(Function, _cached(decorator, function, Path(function.__code__.co_filename).parent))
 
 
-def helper(function: Function) -> Function:
+def helper(function: Function, *, inline: bool = False) -> Function:
     """A compiled function that only kernels call."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(forceinline=inline, **options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper that is always inlined, so that a loop around it can vectorise."""
+    return helper(function, inline=True)
 
 
 def by_address(function: Callable[..., None]) -> Any:
     """Compile `function(tile, source, target, dimension, count, indices, numbers)` for `call`."""
     floats, whole = numba.types.CPointer(numba.float64), numba.int64
     signature = numba.void(floats, whole, whole, whole, whole, numba.types.CPointer(whole), floats)
-    return _cached(numba.cfunc(signature, cache=True, **_OPTIONS), function)
+    return _cached(numba.cfunc(signature, cache=True, **_OPTIONS), function, _HERE)
 
 
 def _call(typing_context: Any, address: Any, arguments: Any) -> Any:

@@ -27,7 +27,8 @@ from kinverify.numeric.simulation.steering import TrajectoryLike, make_plan
 
 COUPLINGS = ("synchronous", "reflection", "one-shot", "non-markovian", "hybrid", "switching")
 # Switching turns synchronous at this share of the speed that noise gives the gap over its length.
-_SWITCH_SHARE = 0.75
+# A large share lets the gap grow from one switch to the next, and most pairs then never meet.
+_SWITCH_SHARE = 0.15
 
 
 @dataclass(frozen=True)

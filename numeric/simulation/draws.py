@@ -79,14 +79,26 @@ def fill_normals(stream: Words, out: Floats, count: int) -> None:
 
 
 @helper
-def accepts(stream: Words, log_chance: float) -> bool:
-    """True with probability min(1, e^log_chance). Cheap bounds on exp settle most draws."""
-    # Outside this window, no uniform of 53 bits but 0 could change the answer.
-    if not -37.0 < log_chance < -1e-17:
-        return log_chance > -1.0
-    draw = uniform(stream)
-    if draw < 1 + log_chance:
-        return True
-    if draw * (1 - log_chance * (1 - log_chance * (0.5 - log_chance / 6))) > 1:
-        return False
-    return bool(draw < math.exp(log_chance))
+def draw_events(stream: Words, log_chances: Floats, events: Floats, count: int) -> None:
+    """Set each event to 1 with probability min(1, e^log_chance), and else to 0.
+
+    A polynomial within 2e-8 of exp vectorises, and settles all but the closest draws.
+    """
+    a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
+    for i in range(count):
+        word, a, b, c, counter = _next(a, b, c, counter)
+        events[i] = np.int64(word >> _u(11)) * 2.0**-53
+    stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
+    close = 0
+    for i in range(count):
+        draw, log_chance = events[i], log_chances[i]
+        t = (log_chance if log_chance > -40 else -40.0) / 64
+        chance = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24))))
+        for _ in range(6):
+            chance *= chance
+        unsure = abs(draw - chance) < 1e-7
+        close += unsure
+        events[i] = -draw if unsure else 1.0 if draw < chance else 0.0
+    for i in range(count if close else 0):
+        if events[i] < 0:
+            events[i] = -events[i] < math.exp(log_chances[i])

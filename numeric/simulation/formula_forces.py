@@ -103,9 +103,9 @@ def _terms(formula: Formula) -> list[Formula]:
             return [term for argument in arguments for term in _terms(argument)]
         if operator == "neg":
             return [Apply("neg", (term,)) for term in _terms(arguments[0])]
-        if operator == "*" and not names_in(arguments[0]) - {"pi"}:
+        if operator == "*" and _is_constant(arguments[0]):
             return [Apply("*", (arguments[0], term)) for term in _terms(arguments[1])]
-        if operator in ("*", "/") and not names_in(arguments[1]) - {"pi"}:
+        if operator in ("*", "/") and _is_constant(arguments[1]):
             return [Apply(operator, (term, arguments[1])) for term in _terms(arguments[0])]
     return [formula]
 
@@ -126,14 +126,34 @@ def _outline(
     if not isinstance(node, Apply):
         return node
     operator, arguments = node.operator, node.arguments
-    # A plain exponent stays, so that x^4 compiles to products.
-    if operator == "^" and (power := _signed_number(arguments[1])) is not None:
-        return Apply("^", (_outline(arguments[0], places, variables, numbers), Number(power)))
+    if operator == "/" and _signed_number(arguments[1]) == 0:
+        raise InputError("divides by zero", "potential")
+    # A constant exponent stays, so that x^4 compiles to products and is defined at 0.
+    if operator == "^" and _is_constant(arguments[1]):
+        return Apply("^", (_outline(arguments[0], places, variables, numbers), arguments[1]))
+    if (exponent := _softplus_argument(node)) is not None:
+        operator, arguments = "softplus", (exponent,)
     # The sign of 'a - 2*x' goes into the number, so that it has the shape of 'a + 2*x'.
     inner = arguments[0]
     if operator == "neg" and isinstance(inner, Apply) and inner.operator == "*":
         operator, arguments = "*", (Apply("neg", inner.arguments[:1]), inner.arguments[1])
     return Apply(operator, tuple(_outline(each, places, variables, numbers) for each in arguments))
+
+
+def _is_constant(node: Formula) -> bool:
+    return all(each.name == "pi" for each in walk(node) if isinstance(each, Name))
+
+
+def _softplus_argument(node: Formula) -> Formula | None:
+    """The t of log(1 + exp(t)), whose plain derivative is inf/inf for large t."""
+    match node:
+        case Apply("log1p", (Apply("exp", (t,)),)):
+            return t
+        case Apply("log", (Apply("+", terms),)) if Number(Fraction(1)) in terms:
+            match terms:
+                case (Number(), Apply("exp", (t,))) | (Apply("exp", (t,)), Number()):
+                    return t
+    return None
 
 
 def _signed_number(node: Formula) -> Fraction | None:

@@ -35,6 +35,11 @@ class larger(_Opaque):
         return (1 + sign(self.args[argindex - 1] - self.args[2 - argindex])) / 2
 
 
+class softplus(_Opaque):
+    def fdiff(self, argindex: int = 1) -> Any:
+        return 1 / (1 + sympy.exp(-self.args[0]))
+
+
 def _largest(*values: Any) -> Any:
     half = len(values) // 2
     return larger(_largest(*values[:half]), _largest(*values[half:])) if half else values[0]
@@ -52,6 +57,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "/": operator.truediv,
     "^": operator.pow,
     "abs": magnitude,
+    "softplus": softplus,
     "max": _largest,
     "min": lambda *values: -_largest(*map(operator.neg, values)),
     "expm1": expm1,
@@ -75,6 +81,14 @@ class _Printer(PythonCodePrinter):  # type: ignore[misc]
             return f"(math.sqrt{base}**{exponent.p})"
         return f"({base}**({self._print(exponent)}))"
 
+    def _print_vectorised(self, value: Any) -> str:
+        return f"elementary.{type(value).__name__}({self._print(value.args[0])})"
+
+    _print_exp = _print_tanh = _print_sin = _print_cos = _print_vectorised
+
+    def _print_softplus(self, value: Any) -> str:
+        return f"numpy.logaddexp(0.0, {self._print(value.args[0])})"
+
     def _print_magnitude(self, value: Any) -> str:
         return f"abs({self._print(value.args[0])})"
 
@@ -90,6 +104,7 @@ def write_source(shapes: tuple[Shape, ...], quantity: str) -> str:
     lines = [
         "import math",
         "import numpy",
+        "from kinverify.numeric.simulation import elementary",
         "def routine(tile, source, target, dimension, count, indices, numbers):",
         f"    for row in range({'dimension' if quantity == 'force' else 1}):",
         "        for i in range(count):",
@@ -122,9 +137,9 @@ def _loop(shape: Shape, quantity: str) -> Iterator[str]:
     yield from (f"    row{k} = indices[index + {k}]" for k in variables)
     yield from (f"    c{k} = numbers[number + {k}]" for k in range(shape.numbers))
     yield f"    index, number = index + {shape.variables}, number + {shape.numbers}"
-    yield f"    for i in range(count if {bool(outputs)} else 0):"
+    if outputs:
+        yield "    for i in range(count):"
     yield from (f"        x{k} = tile[row{k} + source + i]" for k in variables)
     yield from (f"        {name} = {code(value)}" for name, value in shared)
     for place, value in zip(outputs, values, strict=True):
         yield f"        tile[{place} + i] += {code(value)}"
-    yield "        pass"

@@ -1,5 +1,7 @@
 """Moving both chains of a tile: affine moves, force evaluations and the Metropolis test."""
 
+from typing import Any
+
 import numpy as np
 
 from kinverify.numeric.simulation.compiling import call, helper
@@ -39,7 +41,6 @@ def move(row: Floats, weights: Floats, draws: Floats, sums: Floats, count: int) 
         x, v, force, noise = row[X + i], row[V + i], row[FORCE + i], draws[NOISE + i]
         row[X + i] = xx * x + xv * v + xf * force + xn * noise
         row[V + i] = vx * x + vv * v + vf * force + vn * noise
-    for i in range(count):
         x, v, force = row[GAP_X + i], row[GAP_V + i], row[GAP_FORCE + i]
         noise = sums[SCALE + i] * draws[SHIFT + i]
         row[GAP_X + i] = xx * x + xv * v + xf * force + xn * noise
@@ -47,7 +48,8 @@ def move(row: Floats, weights: Floats, draws: Floats, sums: Floats, count: int) 
 
 
 @helper
-def _evaluate(routine: Routine, tile: Floats, source: int, target: int, count: int) -> None:
+def _evaluate(routine: Routine, tile: Floats, source: Any, target: Any, count: int) -> None:
+    # Callers pass np.int64, or Numba would compile this anew for each constant.
     # A Python callback that is interrupted must not leave an old value standing.
     tile[0, target] = np.nan
     place = tile.ctypes.data

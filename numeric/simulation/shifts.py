@@ -3,13 +3,15 @@
 import math
 
 from kinverify.numeric.simulation.compiling import helper
-from kinverify.numeric.simulation.draws import accepts, uniform
+from kinverify.numeric.simulation.draws import draw_events, uniform
 from kinverify.numeric.simulation.layout import (
     ACCEPTED,
+    ALL_ACCEPTED,
     DOT,
     GAP_FORCE,
     GAP_V,
     GAP_X,
+    LOG_CHANCE,
     NOISE,
     NORM,
     ORIGIN_V,
@@ -69,10 +71,13 @@ def mirror(sums: Floats, count: int) -> None:
 def couple_maximally(sums: Floats, ledger: Floats, stream: Words, count: int) -> None:
     """Take the whole shift as often as the second chain's law allows, and reflect otherwise."""
     mirror(sums, count)
+    log_chances, accepted = ledger[LOG_CHANCE], ledger[ACCEPTED]
     for i in range(count):
-        accepted = accepts(stream, -sums[DOT + i] - sums[NORM + i] / 2)
-        ledger[ACCEPTED, i] = accepted
-        sums[SCALE + i] = 1.0 if accepted else sums[SCALE + i]
+        log_chances[i] = -sums[DOT + i] - sums[NORM + i] / 2
+    draw_events(stream, log_chances, accepted, count)
+    for i in range(count):
+        reflecting = sums[SCALE + i]
+        sums[SCALE + i] = 1.0 if accepted[i] else reflecting
 
 
 @helper
@@ -116,11 +121,11 @@ def switch(
     Within one step's reach it is coupled maximally. Leaves the whole difference in the shifts.
     """
     reach = _WITHIN_REACH if meets else -1.0
-    mirror(sums, count)
-    for i in range(count):
-        accepted = sums[NORM + i] < reach and accepts(stream, -sums[DOT + i] - sums[NORM + i] / 2)
-        sums[SCALE + i] = 1.0 if accepted else sums[SCALE + i]
-        ledger[ACCEPTED, i] *= accepted
+    if meets:
+        couple_maximally(sums, ledger, stream, count)
+        accepted, all_accepted = ledger[ACCEPTED], ledger[ALL_ACCEPTED]
+        for i in range(count):
+            all_accepted[i] *= accepted[i] * (sums[NORM + i] < reach)
     for normal in range(len(draws)):
         line = draws[normal]
         for i in range(count):

@@ -218,7 +218,7 @@ def _given_gaps(
     """The gaps within each step, when the least shifts take it from one given gap to the next."""
     program, shape = problem.program, (steps + 1, problem.program.parts * problem.dimension)
     try:
-        given = np.array(trajectory, dtype=float).reshape(steps + 1, -1)
+        given: Floats = np.array(trajectory, dtype=float).reshape(steps + 1, -1)
     except (TypeError, ValueError):
         given = np.empty(0)
     if given.shape != shape or not np.isfinite(given).all():

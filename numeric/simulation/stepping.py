@@ -7,6 +7,7 @@ from kinverify.numeric.simulation.compiling import helper, kernel
 from kinverify.numeric.simulation.draws import fill_normals
 from kinverify.numeric.simulation.layout import (
     ACCEPTED,
+    ALL_ACCEPTED,
     BOTH_MOVED,
     CONDITIONED,
     DECIDE,
@@ -58,16 +59,15 @@ def _count_apart(ledger: Floats, count: int) -> int:
 
 
 @helper
-def _join(tile: Floats, ledger: Floats, time: int, count: int) -> int:
+def _join(tile: Floats, ledger: Floats, accepted: Floats, time: int, count: int) -> int:
     """Mark the pairs that this step brought together, and remove what rounding left of the gap."""
-    fresh = 0
+    fresh, moved, met_at = 0, ledger[BOTH_MOVED], ledger[MET_AT]
     for i in range(count):
-        joins = ledger[ACCEPTED, i] * ledger[BOTH_MOVED, i] * (ledger[MET_AT, i] == np.inf)
-        ledger[ACCEPTED, i] = joins
-        fresh += joins > 0
+        accepted[i] *= moved[i] * (met_at[i] == np.inf)
+        fresh += accepted[i] > 0
     for i in range(count if fresh else 0):
-        if ledger[ACCEPTED, i]:
-            ledger[MET_AT, i] = time
+        if accepted[i]:
+            met_at[i] = time
             for c in range(len(tile)):
                 ledger[MEETING_ERROR, i] += abs(tile[c, GAP_X + i]) + abs(tile[c, GAP_V + i])
                 tile[c, GAP_X + i] = tile[c, GAP_V + i] = tile[c, GAP_FORCE + i] = 0.0
@@ -120,7 +120,7 @@ def advance(
                 for normal in range(normals if separate else 1):
                     shifts.clear(sums[normal], count)
             if kind == SWITCHED:
-                _fill(ledger[ACCEPTED], 1.0, count)
+                _fill(ledger[ALL_ACCEPTED], 1.0, count)
             for c in range(dimension):
                 for normal in range(0 if replay else normals):
                     fill_normals(stream, draws[c, normal], count)
@@ -167,7 +167,8 @@ def advance(
                 if stale:
                     moves.refresh(force, tile, ledger, step.spread, apart > 0, count)
             if has_axes and rule.meets:
-                apart -= _join(tile, ledger, k + 1, count)
+                accepted = ledger[ALL_ACCEPTED if kind == SWITCHED else ACCEPTED]
+                apart -= _join(tile, ledger, accepted, k + 1, count)
 
         for field in range(STATE_FIELDS):
             for c in range(dimension):

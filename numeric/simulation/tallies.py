@@ -24,7 +24,8 @@ class Tally:
         """From an array (quantity, sample)."""
         mean = columns.mean(axis=1)
         centred = columns - mean[:, None]
-        scatter = centred @ centred.T if full else np.einsum("ij,ij->i", centred, centred)
+        # Not a matrix product: BLAS would start threads that spin against the workers.
+        scatter = np.einsum("ik,jk->ij" if full else "ik,ik->i", centred, centred)
         return Tally(columns.shape[1], mean, scatter)
 
     def __add__(self, other: "Tally") -> "Tally":

@@ -1,0 +1,150 @@
+"""Each coupling beside tuned JAX, plain NumPy, and the cost of its random numbers alone."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from itertools import product
+from math import sqrt
+
+import numpy as np
+
+import kinverify
+from benchmarks import couplings_peers as peers
+from benchmarks.harness import Comparison, best_seconds
+from kinverify.numeric.parallel import read_pool
+from kinverify.numeric.simulation.couplings import COUPLINGS
+from kinverify.numeric.simulation.draws import fill_normals
+
+DIMENSIONS = (1, 10, 1000)
+# Coordinates in one batch of a peer. The best of these is taken for each row.
+BATCHES = (2**11, 2**14, 2**16)
+CORES = read_pool().workers
+UNIT = "ns"
+
+
+def wells(dimension):
+    """Double wells, with springs between neighbours."""
+    terms = [f"(x{i}^2-1)^2/4" for i in range(1, dimension + 1)]
+    springs = [f"{peers.SPRING / 2}*(x{i}-x{i + 1})^2" for i in range(1, dimension)]
+    return "+".join(terms + springs)
+
+
+def simulate(coupling, quadratic, dimension, pairs, n=peers.STEPS):
+    potential = {"alpha": peers.ALPHA} if quadratic else {"potential": wells(dimension)}
+    start, gap = ([x] * dimension + [0] * dimension for x in (1, 1 / sqrt(dimension)))
+    return kinverify.simulate(
+        coupling=coupling, gamma=peers.GAMMA, h=peers.H, n=n, start=start, gap=gap, pairs=pairs,
+        **potential,
+    )  # fmt: skip
+
+
+def per_step(seconds, coordinates, steps=peers.STEPS):
+    """Nanoseconds of wall time for one step of one coordinate of a pair."""
+    return 1e9 * seconds / coordinates / steps
+
+
+def peer_cost(backend, case, batch, expected):
+    pairs = max(1, batch // case[2])
+    peer, batches = peers.Peer(backend, *case, pairs), CORES * max(1, 2**14 // batch)
+    if isinstance(backend, peers.JaxBackend):
+        peer.not_met(1, 1)
+    shares = []
+    seconds = best_seconds(lambda: shares.append(peer.not_met(batches, CORES)), repeats=1)
+    # Both must be doing the same job. The bound is Hoeffding's, at 1e-9.
+    assert abs(shares[0] - expected) < sqrt(11 / (pairs * batches)) + 0.1, (case, shares, expected)
+    return per_step(seconds, batches * pairs * case[2])
+
+
+@cache
+def best_generator():
+    case = "synchronous", True, 1
+    backends = [peers.JaxBackend(name) for name in ("threefry2x32", "rbg", "unsafe_rbg")]
+    return min(backends, key=lambda backend: peer_cost(backend, case, BATCHES[-1], 1))
+
+
+@cache
+def floor():
+    """Two normals a step, from our own generator, which is the fastest here."""
+
+    def draw(seed):
+        stream, out = np.random.SFC64(seed).random_raw(4), np.empty(2**16)
+        for _ in range(2**9):
+            fill_normals(stream, out, len(out))
+
+    with ThreadPoolExecutor(CORES) as pool:
+        seconds = best_seconds(lambda: list(pool.map(draw, range(CORES))))
+    return per_step(seconds, CORES * 2**24, steps=1)
+
+
+def against_peers(case):
+    coupling, quadratic, dimension = case
+    pairs = max(2**18 // dimension, 512 * CORES)
+    not_met = simulate(*case, pairs).not_met
+    ours = per_step(best_seconds(partial(simulate, *case, pairs), repeats=1), pairs * dimension)
+    jax, batch = min((peer_cost(best_generator(), case, size, not_met), size) for size in BATCHES)
+    plain = peer_cost(peers.NumPyBackend(), case, 2**14, not_met)
+    return Comparison(
+        f"{coupling}, {'quadratic' if quadratic else 'double wells'}, d = {dimension}",
+        ours,
+        f"JAX ({best_generator().generator}, batch {max(1, batch // dimension)})",
+        jax,
+        UNIT,
+        target=6,
+        note=f"NumPy takes {plain / ours:.1f} times ours; ours is {ours / floor():.1f} times the "
+        "normals alone",
+    )
+
+
+def command(*arguments, cache=None):
+    """The wall time and the peak memory in MB of one `kinverify simulate`."""
+    words = "--coupling one-shot --gamma 1 --h 0.05 --n 10 --gap 1,0 --potential x^4/4".split()  # noqa: SIM905
+    environment = os.environ | ({"KINVERIFY_CACHE": cache} if cache else {})
+    usage = []
+
+    def work():
+        line = [sys.executable, "-m", "kinverify", "simulate", *words, *arguments]
+        process = subprocess.Popen(line, env=environment, stdout=subprocess.DEVNULL)
+        _, status, resources = os.wait4(process.pid, 0)
+        assert status == 0
+        usage.append(resources.ru_maxrss / 1024)
+
+    return best_seconds(work, repeats=1), usage[0]
+
+
+def growth():
+    with tempfile.TemporaryDirectory() as folder:
+        first, second = (command("--pairs", "1000", cache=folder)[0] for _ in range(2))
+        few, many = (command("--pairs", pairs, cache=folder)[1] for pairs in ("1e6", "3e7"))
+    yield Comparison("simulate on a formula, second run", second, "first run, no cache", first)
+    yield Comparison("peak memory, 3e7 pairs", many, "1e6 pairs", few, "MB", target=0.9)
+    short, long = (
+        per_step(best_seconds(partial(simulate, "one-shot", False, 1, 2**13, n), 2), 2**13, n)
+        for n in (10**3, 10**4)
+    )
+    yield Comparison("one-shot, n = 1e4", long, "n = 1e3", short, UNIT, target=0.8)
+
+
+def rare_events():
+    for coupling, n, key in (("one-shot", 318, "one_shot"), ("non-markovian", 295, "tv")):
+        problem = {"gamma": 2, "h": 0.1, "n": n, "alpha": 1, "gap": "1,0"}
+        work = partial(kinverify.simulate, coupling=coupling, weighted=True, **problem)
+        result, true = work(), float(getattr(kinverify.exact(**problem), key))
+        yield Comparison(
+            f"{coupling}, P(not met) = {true:.2g}",
+            best_seconds(work, repeats=1),
+            "allowed",
+            10,
+            target=1,
+            note=f"off by {abs(result.not_met / true - 1):.2%}, "
+            f"standard error {result.stderr / true:.2%}",
+        )
+
+
+def run():
+    for dimension, quadratic, coupling in product(DIMENSIONS, (True, False), COUPLINGS):
+        yield against_peers((coupling, quadratic, dimension))
+    yield from growth()
+    yield from rare_events()
