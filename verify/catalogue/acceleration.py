@@ -65,8 +65,9 @@ def cycle_findings(cycle: Sequence[str] = CYCLE) -> Findings:
     bridge = (gradient(right) - gradient(left)) / (right - left)
     trace = 1 + beta - s * stiffest
     steps = {
+        "each step lands on the next point": all(trial.holds for trial in trials),
         "no point of the cycle lies between the two pieces": all(
-            not left < x < right for x in points
+            not left <= x <= right for x in points
         ),
         f"the slope `{bridge}` joins the pieces, so the potential has `kappa = 25`": (
             m <= bridge <= stiffest

@@ -100,13 +100,13 @@ def hybrid(effort: Effort, coupling: str = "hybrid") -> Evidence:
     # The two starts are near the bottoms of the two wells.
     start = case(gamma=2, h="0.25", potential=TWO_WELLS, start="-2,0", gap="4,0")
     trials, before = [], 4.0
-    for n in (100, 200, 400):
+    for n in (40, 80, 160):
         point = start | {"n": str(n)}
-        distance = simulated(effort, coupling, point, pairs=2000).distance
+        distance = simulated(effort, coupling, point, pairs=10_000).distance
         assert distance is not None
-        halved = distance.mean + STANDARD_ERRORS * distance.stderr < before * 2 / 3
+        fallen = distance.mean + STANDARD_ERRORS * distance.stderr < before * 2 / 3
         shown = {"mean distance": estimate(distance.mean, distance.stderr)}
-        trials.append(Trial(point, shown, halved or None, FALSE_ALARM_RATE))
+        trials.append(Trial(point, shown, fallen or None, FALSE_ALARM_RATE))
         before = distance.mean
     return Findings(
         trials={"The hybrid coupling, from one well to the other": trials},

@@ -82,6 +82,8 @@ def continuous_bound(effort: Effort, shape: str = _CONTINUOUS) -> Evidence:
             "No finite computation can contradict the bound, because its constant and its first "
             "time may depend on the coupling. The synchronous, reflection and hybrid couplings "
             "never meet exactly.",
+            "With the upper bound, this is the source's thesis: from the fast eigenvector, a "
+            "non-Markovian coupling beats every Markovian one.",
         ),
     ).open_question(
         "It ranges over all Markovian couplings. None of ours is shown to beat it, "
@@ -118,6 +120,8 @@ def _discrete_findings(scheme: str, steps: tuple[str, ...], shape: str) -> Findi
             "By Theorem 5.1, one-shot from an eigenvector with eigenvalue `mu` has `P(not_met)` of "
             "order `|mu|^n`. It beats the bound, whatever the constants, exactly when `|mu|` is "
             "below the bound's factor.",
+            "The printed bound has one more constant, which depends on the coupling, in its first "
+            "two terms. Here `c` may depend on the coupling and the gap, which asks for less.",
         ),
     )
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from kinverify.model.arithmetic import Scalar
+from kinverify.model.numbers import write_number
 from kinverify.verify.catalogue.acceleration import CYCLE, FASTEST_STEP, cycle_findings
 from kinverify.verify.catalogue.cases import as_ball, figure, high_precision
 from kinverify.verify.catalogue.conclusions import Findings, Trial
@@ -13,10 +14,37 @@ from kinverify.verify.catalogue.general_force import step
 from kinverify.verify.claims import Claim, Effort, Source
 from kinverify.verify.verdicts import Evidence, Table, Verdict
 
+_KINETIC_TIME, _OVERDAMPED_TIME = "sqrt(kappa)*log(1/eps)", "kappa*log(1/eps)"
 _INFLATION = "kappa + 1"
 # Between two centred normal laws whose variances are in the ratio s > 1.
 _TV_OF_VARIANCES = "erf(sqrt(s*log(s)/(2*(s - 1)))) - erf(sqrt(log(s)/(2*(s - 1))))"
 _CYCLE_CHAINS, _CYCLE_STEPS = 200, 1500
+
+
+def gaussian_mixing(
+    effort: Effort, kinetic: str = _KINETIC_TIME, overdamped: str = _OVERDAMPED_TIME
+) -> Evidence:
+    from kinverify.numeric.mixing import mixing
+    from kinverify.numeric.mixing_results import KappaScaling
+
+    trials = []
+    for eps in ("1e-2", "1e-8", "1e-32") if effort.thorough else ("1e-2", "1e-8"):
+        scaling = mixing(kappa="1e2,1e4,1e8", epsilon=eps, digits=2)
+        assert isinstance(scaling, KappaScaling)
+        for row in scaling.rows:
+            kappa, holds = write_number(row.kappa), True
+            shown: dict[str, str] = {}
+            for name, time, order in (
+                ("OBABO", row.kinetic, kinetic),
+                ("overdamped", row.overdamped, overdamped),
+            ):
+                ratio = time.most / as_ball(order, kappa=as_ball(kappa), eps=as_ball(eps))
+                shown |= {name: str(time), f"{name} ratio": figure(ratio, 3)}
+                holds &= 1 / 3 < ratio < 1
+            trials.append(Trial({"kappa": kappa, "eps": eps}, shown, holds or None))
+    return Findings(
+        trials={"The exact mixing times, and their ratios to the stated orders": trials}
+    ).sample("Every ratio lies between 1/3 and 1, up to `kappa = 1e8`.")
 
 
 def bias_floor(effort: Effort, inflation: str = _INFLATION) -> Evidence:
@@ -48,7 +76,7 @@ def bias_floor(effort: Effort, inflation: str = _INFLATION) -> Evidence:
         notes=(
             "So at this tuning the mixing time towards the target is infinite for small `eps`.",
         ),
-    ).proof(f"From the stationary law. At `kappa = 100` the floor is at least {floors['100'][:4]}.")
+    ).proof(f"From the stationary law. At `kappa = 100` that mode's TV is {floors['100']}.")
 
 
 def _share_on_the_cycle(effort: Effort, scale: float) -> float:
@@ -106,6 +134,21 @@ _SOURCE = Source("summary", "sections 3 and 9")
 
 CLAIMS = (
     Claim(
+        name="mixing-gaussian",
+        title="Mixing in sqrt(kappa) steps against kappa, on Gaussians",
+        statement="OBABO comes within `eps` in TV of its own stationary law in a number of steps "
+        f"of order `{_KINETIC_TIME}`, where overdamped Euler takes `{_OVERDAMPED_TIME}`.",
+        hypotheses=(
+            "a Gaussian target with the two curvatures 1 and `kappa`",
+            "each scheme is tuned for the least spectral radius",
+            "each mode starts at rest, one standard deviation out",
+        ),
+        source=_SOURCE,
+        evidence=gaussian_mixing,
+        expected=Verdict.TESTED,
+        groups=("convergence",),
+    ),
+    Claim(
         name="mixing-floor",
         title="At the fastest tuning, bias leaves a floor",
         statement=f"With `h = {FASTEST_STEP}`, OBABO's stationary position variance in the "
@@ -120,8 +163,8 @@ CLAIMS = (
     Claim(
         name="mixing-general",
         title="Accelerated mixing on all strongly convex targets",
-        statement="For some tuning and initial law, OBABO comes within `eps` in TV in a number "
-        "of steps of order `sqrt(kappa)*log(1/eps)`.",
+        statement="With some tuning that depends only on `m` and `L`, OBABO from a point start "
+        f"comes within `eps` of equilibrium in TV in a number of steps of order `{_KINETIC_TIME}`.",
         hypotheses=("the Hessian of `U` lies between `m` and `L = kappa*m`",),
         source=_SOURCE,
         evidence=general_mixing,
