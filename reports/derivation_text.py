@@ -7,16 +7,16 @@ from kinverify.reports.terminal import aligned
 from kinverify.symbolic import printing
 from kinverify.symbolic.api import Derivation
 from kinverify.symbolic.printing import Equation
-from kinverify.symbolic.steps import Section, Step
+from kinverify.symbolic.steps import Step
 from kinverify.symbolic.symbols import Expression
 
 FORMAT_VERSION = 1
 _WIDTH = 100
 
 
-def derivation_lines(derivation: Derivation, sections: tuple[Section, ...]) -> list[str]:
+def derivation_lines(derivation: Derivation) -> list[str]:
     lines = [f"Derivation for {derivation.scheme}"]
-    for section in sections:
+    for section in derivation.sections:
         lines += ["", section.title, "-" * len(section.title)]
         for step in section.steps:
             lines += _step_lines(step)
@@ -24,7 +24,12 @@ def derivation_lines(derivation: Derivation, sections: tuple[Section, ...]) -> l
 
 
 def _step_lines(step: Step) -> list[str]:
-    lines = textwrap.wrap(step.plain_sentence, _WIDTH, break_on_hyphens=False)
+    # A no-break space keeps each formula of the sentence on one line.
+    parts = (
+        p if isinstance(p, str) else printing.text(p).replace(" ", "\xa0") for p in step.sentence
+    )
+    wrapped = textwrap.wrap("".join(parts), _WIDTH, break_on_hyphens=False)
+    lines = [line.replace("\xa0", " ") for line in wrapped]
     for equation in step.equations:
         lines += ["    " + line for line in _equation_lines(equation)]
     return lines + ([f"    [checked: {step.check}]"] if step.check else [])
@@ -42,7 +47,7 @@ def _equation_lines(equation: Equation) -> list[str]:
     return [(" " * len(start) if number else start) + row for number, row in enumerate(rows)]
 
 
-def derivation_json(derivation: Derivation, sections: tuple[Section, ...]) -> dict[str, Any]:
+def derivation_json(derivation: Derivation) -> dict[str, Any]:
     return {
         "format": FORMAT_VERSION,
         "scheme": derivation.scheme.name,
@@ -54,7 +59,7 @@ def derivation_json(derivation: Derivation, sections: tuple[Section, ...]) -> di
         "undefined": dict(derivation.undefined),
         "sections": [
             {"key": section.key, "title": section.title, "steps": list(map(_step, section.steps))}
-            for section in sections
+            for section in derivation.sections
         ],
     }
 

@@ -1,7 +1,7 @@
 """`derive`: a scheme's closed forms, as a sequence of checked steps."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 
 from kinverify.model.numbers import read_choice
@@ -29,6 +29,8 @@ class Derivation:
 
     scheme: Scheme
     sections: tuple[Section, ...]
+    # The main results in half a page, taken from the sections that prove them.
+    summary: Section
     # The weak order for a general potential: 0 if inconsistent, and None if there is no error.
     order: int | None
     # Quantities that this scheme lacks for all parameters, each with the reason.
@@ -46,11 +48,6 @@ class Derivation:
     def Q(self) -> Expression:
         return closed_forms.covariance(self.scheme)
 
-    @property
-    def summary(self) -> Section:
-        """The main results, in half a page, taken from the sections that prove them."""
-        return summarise(self.sections)
-
     def section(self, key: str) -> Section:
         by_key = {section.key: section for section in (self.summary, *self.sections)}
         return by_key[read_choice(key, "section", by_key)]
@@ -62,42 +59,54 @@ class Derivation:
         return "\n".join(section._repr_latex_() for section in self.sections)
 
 
-def derive(scheme: SchemeLike = "OBABO") -> Derivation:
+def derive(scheme: SchemeLike = "OBABO", *, section: str | Iterable[str] = ()) -> Derivation:
     """Derive a scheme's closed forms from its sub-flows, checking every step.
+
+    `section` names the section or sections to keep; all are kept by default.
 
     >>> derive("OBABO").A[0, 0], derive("OBABO").order
     (-alpha*h**2/2 + 1, 2)
     """
-    return _derive(read_linear_scheme(scheme))
+    derivation = _derive(read_linear_scheme(scheme))
+    chosen = tuple(map(derivation.section, [section] if isinstance(section, str) else section))
+    return replace(derivation, sections=chosen) if chosen else derivation
 
 
 @cache
 def _derive(scheme: Scheme) -> Derivation:
-    if scheme.is_diffusion:
-        return Derivation(scheme, tuple(special.exact_sections()), None, {})
-    if not scheme.has_velocity:
-        sections = special.overdamped_sections(scheme)
-        return Derivation(scheme, tuple(sections), weak_error(scheme).order, {})
+    undefined: dict[str, str] = {}
     with progress(f"deriving {scheme}"):
-        return _derive_splitting(scheme)
+        if scheme.is_diffusion:
+            sections = special.exact_sections()
+        elif not scheme.has_velocity:
+            sections = special.overdamped_sections(scheme)
+        else:
+            sections, undefined = _splitting_sections(scheme)
+    is_exact = scheme.is_diffusion or _is_kolmogorov(scheme)
+    order = None if is_exact else weak_error(scheme).order
+    return Derivation(scheme, tuple(sections), summarise(sections), order, undefined)
 
 
-def _derive_splitting(scheme: Scheme) -> Derivation:
+def _is_kolmogorov(scheme: Scheme) -> bool:
+    return scheme.has_velocity and not scheme.has_friction
+
+
+def _splitting_sections(scheme: Scheme) -> tuple[list[Section], dict[str, str]]:
     one_step, notation = compose(scheme)
     couplings, undefined = coupling_sections(notation)
     if reason := why_never_stable(notation):
         undefined["stationary"] = reason
     scheme_edges = edges(notation)
-    sections = (
+    is_langevin = not _is_kolmogorov(scheme)
+    sections = [
         one_step,
-        *([diffusion_section()] if scheme.has_friction else []),
+        *([diffusion_section()] if is_langevin else []),
         spectrum_section(scheme, notation),
         stability_section(notation),
         stationary_section(scheme, notation),
         power_section(scheme_edges),
         gramian_section(notation, scheme_edges),
         *couplings,
-        order_section(scheme) if scheme.has_friction else special.kolmogorov_order_section(scheme),
-    )
-    order = weak_error(scheme).order if scheme.has_friction else None
-    return Derivation(scheme, sections, order, undefined)
+        order_section(scheme) if is_langevin else special.kolmogorov_order_section(scheme),
+    ]
+    return sections, undefined

@@ -29,15 +29,17 @@ def derive(
     read_linear_scheme(scheme)  # A slip is refused before SymPy is loaded.
 
     from kinverify.reports import derivation_latex, derivation_text, terminal
-    from kinverify.symbolic import api
+    from kinverify.symbolic import api, closed_forms
 
-    derivation = api.derive(scheme)
-    sections = tuple(map(derivation.section, section)) if section else derivation.sections
-    source = derivation_latex.sections_latex(sections, f"kv:{derivation.scheme}:") if latex else ""
     if json:
-        document = derivation_text.derivation_json(derivation, sections)
+        closed_forms.read_expandable_scheme(scheme)
+    derivation = api.derive(scheme, section=section or ())
+    prefix = f"kv:{derivation.scheme}:"
+    source = derivation_latex.sections_latex(derivation.sections, prefix) if latex else ""
+    if json:
+        document = derivation_text.derivation_json(derivation)
         terminal.print_json(document | ({"latex": source} if latex else {}))
     elif latex:
         terminal.print_lines(*source.splitlines())
     else:
-        terminal.print_lines(*derivation_text.derivation_lines(derivation, sections))
+        terminal.print_lines(*derivation_text.derivation_lines(derivation))
