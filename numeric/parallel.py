@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
 _this_thread = threading.local()
+_one_task_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,12 @@ def _in_order(
             future.cancel()
 
 
+def _run_alone(function: Callable[[Task], Result], task: Task) -> Result:
+    """A Dask worker may have many threads, and they would change each other's flint precision."""
+    with _one_task_at_a_time:
+        return function(task)
+
+
 def _map_on_cluster(
     address: str, function: Callable[[Task], Result], tasks: Iterable[Task]
 ) -> Generator[Result, None, None]:
@@ -102,4 +109,6 @@ def _map_on_cluster(
         raise InputError(f"{quoted(address)} cannot be reached: {error}", "scheduler") from None
     with client:
         window = 4 * max(2, sum(client.nthreads().values()))
-        yield from _in_order(lambda task: client.submit(function, task, pure=False), tasks, window)
+        yield from _in_order(
+            lambda task: client.submit(_run_alone, function, task, pure=False), tasks, window
+        )

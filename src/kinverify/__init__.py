@@ -26,6 +26,7 @@ _HOMES = {
     "simulate": "numeric.simulation.api",
     "sweep": "reports.sweeping",
 }
+__all__ = sorted(_HOMES)
 
 Typeset.printer = lambda result, form: import_module("kinverify.reports.latex.notebook").typeset(
     result, form
