@@ -20,9 +20,9 @@ LANES = 64
 
 # Fields of a coordinate's row. The first six last from one call to the next. The waypoints of a
 # steered gap are linear in the two ORIGIN fields.
-X, V, GAP_X, GAP_V, ORIGIN_X, ORIGIN_V, FORCE, GAP_FORCE, PROBE = range(0, 9 * LANES, LANES)
+ROW = 10 * LANES
+X, V, GAP_X, GAP_V, ORIGIN_X, ORIGIN_V, FORCE, GAP_FORCE, PROBE, ENERGY = range(0, ROW, LANES)
 STATE_FIELDS = 6
-ROW = 9 * LANES
 
 # For each coordinate and normal of a step: the first chain's noise, and the direction in which the
 # second's differs.

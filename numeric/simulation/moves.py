@@ -8,6 +8,7 @@ from kinverify.numeric.simulation.compiling import call, helper
 from kinverify.numeric.simulation.draws import uniform
 from kinverify.numeric.simulation.layout import (
     BOTH_MOVED,
+    ENERGY,
     FIRST_ENERGY,
     FORCE,
     GAP_FORCE,
@@ -107,9 +108,9 @@ def tally_energies(
             row[PROBE + i] = x
     if energy.address:
         for source, total in ((np.int64(PROBE), second), (np.int64(X), first)):
-            _evaluate(energy, tile, source, np.int64(PROBE), count)
+            _evaluate(energy, tile, source, np.int64(ENERGY), count)
             for i in range(count):
-                total[i] += tile[0, PROBE + i]
+                total[i] += tile[0, ENERGY + i]
 
 
 @helper
