@@ -22,7 +22,7 @@ def test_names_are_unique_and_differ_from_groups():
 @pytest.mark.parametrize("claim", all_claims(), ids=CLAIMS)
 def test_a_claim_has_the_fixed_form(claim):
     assert re.fullmatch(r"[a-z0-9.]+(-[a-z0-9.]+)*", claim.name)
-    assert claim.source.reference in claim.groups
+    assert claim.source is None or claim.source.reference in claim.groups
     assert set(claim.groups) <= all_groups().keys()
     assert set(claim.groups) & TOPICS.keys() - {"core", "findings"}
     assert claim.expected is not None
@@ -46,7 +46,8 @@ def test_the_findings_page_has_every_refuted_statement():
 
 
 def test_claims_are_grouped_by_source_and_every_source_is_cited():
-    sources = [key for key, _ in groupby(claim.source.reference for claim in all_claims())]
+    cited = (claim.source.reference for claim in all_claims() if claim.source)
+    sources = [key for key, _ in groupby(cited)]
     assert sources == list(REFERENCES)
 
 

@@ -132,7 +132,7 @@ CLAIMS = (
     ),
     Claim(
         name="kolmogorov-markovian",
-        title="No Markovian coupling of it is efficient",
+        title="Kolmogorov diffusion: no Markovian coupling is efficient",
         statement="For every Markovian coupling of the Kolmogorov diffusion, `P(not_met)/TV` is "
         "unbounded as `t` grows.",
         hypotheses=(_EQUAL_VELOCITIES,),
@@ -144,9 +144,9 @@ CLAIMS = (
     Claim(
         name="switching-coupling",
         title="Switching the noise makes two copies meet",
-        statement="Switching between shared and opposite noise makes two copies of Brownian "
-        "motion and its integral meet in finite time, almost surely.",
-        hypotheses=(),
+        statement="Switching between shared and opposite noise makes two copies of the "
+        "stochastic oscillator meet in finite time, almost surely.",
+        hypotheses=("the oscillator is taken here as Brownian motion and its integral",),
         source=Source("ben-arous-cranston-kendall"),
         evidence=switching,
         expected=Verdict.UNDECIDED,

@@ -216,7 +216,7 @@ CLAIMS = (
     ),
     Claim(
         name="non-markovian-general-force",
-        title="The same under a non-linear force",
+        title="P(not met) is the TV under a non-linear force",
         statement="Over one step of OBABO, the non-Markovian coupling has `P(not_met) = TV` "
         "between the two chains.",
         hypotheses=(_RESIDUAL_LAW, f"`U = {TWO_WELLS}`"),

@@ -2,11 +2,13 @@
 
 import math
 
-from kinverify.verify.catalogue.cases import case, figure
+from kinverify.verify.catalogue.cases import TWO_WELLS, case, figure
 from kinverify.verify.catalogue.conclusions import Findings, Trial
 from kinverify.verify.catalogue.non_markovian import TV
 from kinverify.verify.catalogue.routes import (
     FALSE_ALARM_RATE,
+    NORMAL_APPROXIMATION,
+    STANDARD_ERRORS,
     attains_tv,
     closed_form,
     estimate,
@@ -61,6 +63,22 @@ def other_schemes(effort: Effort, tv: str = TV) -> Evidence:
     )
 
 
+def _two_wells_trial(effort: Effort, scheme: str) -> Trial:
+    """The mean of x^2, which by symmetry does not wait for crossings between the wells."""
+    import numpy as np
+
+    x = np.linspace(-10, 10, 2001)
+    weights = np.exp(-(x**2) / 2 - 2 * np.cos(x))
+    second, fourth = (float(np.average(x**power, weights=weights)) for power in (2, 4))
+    point = case(scheme, gamma=1, h="0.9", n=100, potential=TWO_WELLS, gap="1,0")
+    run = simulated(effort, "one-shot", point, pairs=10_000)
+    assert run.second is not None
+    found = float(run.second.variance[0] + run.second.mean[0] ** 2)
+    stderr = math.sqrt((fourth - second**2) / run.pairs)
+    shown = {"target": figure(second, 5), "simulation": estimate(found, stderr)}
+    return Trial(point, shown, abs(found - second) < STANDARD_ERRORS * stderr, FALSE_ALARM_RATE)
+
+
 def metropolis(effort: Effort, scheme: str = "OBABO-MH") -> Evidence:
     point = case(scheme, gamma=1, h="1.2", n=100, alpha=1, gap="1,0")
     trials = []
@@ -78,8 +96,14 @@ def metropolis(effort: Effort, scheme: str = "OBABO-MH") -> Evidence:
             )
     unadjusted = closed_form(point | {"scheme": "OBABO"}).gramian[0, 0]
     return Findings(
-        trials={"The second chain's final variances, which should be 1": trials},
-        notes=("The false-alarm rate takes the chain to be in equilibrium after 100 steps.",),
+        trials={
+            "The second chain's final variances, which should be 1": trials,
+            "Its final `E(x^2)` on two wells, under one-shot": [_two_wells_trial(effort, scheme)],
+        },
+        notes=(
+            "The false-alarm rate takes the chain to be in equilibrium after 100 steps.",
+            NORMAL_APPROXIMATION,
+        ),
     ).sample(
         "The adjusted chain has the target's variances, under either coupling, at a step where "
         f"plain OBABO has `var_x = {figure(float(unadjusted), 5)}`."
