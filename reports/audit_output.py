@@ -13,7 +13,12 @@ _METHODS = {
 
 
 def audit_document(audit: Audit) -> dict[str, Any]:
-    return {"verdict": audit.verdict, **asdict(audit)}
+    return {
+        "verdict": audit.verdict,
+        **asdict(audit),
+        "findings": [finding.message for finding in audit.findings],
+        "finding_kinds": [finding.kind for finding in audit.findings],
+    }
 
 
 def audit_lines(audit: Audit) -> list[str]:

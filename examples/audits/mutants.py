@@ -265,7 +265,7 @@ class RestartRepeatsNoise(Baoab):
         return restarted
 
 
-@mutant("BAOAB", "over three steps, the noise is wrong")
+@mutant("BAOAB", "consecutive steps share")
 class SecondStepReusesNoise(Baoab):
     draws = 0
 
@@ -274,3 +274,11 @@ class SecondStepReusesNoise(Baoab):
         if self.draws != 2:
             self.last = super().draw()
         return self.last
+
+
+@mutant("BAOAB", "over three steps")
+class NoiseFades(Baoab):
+    def step(self):
+        state = super().step()
+        self.spread *= 1 - 1e-7
+        return state

@@ -7,13 +7,14 @@ AssertionError with the diagnosis unless the verdict is a pass.
 from math import log10
 from typing import TYPE_CHECKING, Any
 
+from kinverify.model.errors import InputError
 from kinverify.model.schemes import SchemeLike
 from kinverify.reports.audit_output import audit_lines
 from kinverify.reports.terminal import printable
-from kinverify.verify.auditing.api import File, audit
+from kinverify.verify.auditing.api import File, audit, measure_kernel
 from kinverify.verify.auditing.results import Audit, Outcome
 from kinverify.verify.auditing.settings import DEFAULT_GAMMA_H
-from kinverify.verify.auditing.subjects import Code
+from kinverify.verify.auditing.subjects import Code, is_coupling, load
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -25,6 +26,7 @@ __all__ = [
     "assert_snapshot",
     "log_uniform",
     "masses",
+    "measure_kernel",
     "parameters",
 ]
 
@@ -49,8 +51,10 @@ def assert_coupling(
 
     By default a pair step is held to one-shot, and a whole-horizon coupling to maximal.
     """
-    # Naming an option of couplings makes `audit` refuse code that is not one.
-    return _passing(audit(pair, scheme, coupling=coupling, **{"n": 4} | options))
+    code = load(pair)
+    if not is_coupling(code):
+        raise InputError("a coupling must take the second chain's state as x2 and v2")
+    return _passing(audit(code, scheme, coupling=coupling, **options))
 
 
 def assert_snapshot(step: Code | str, snapshot: File, **options: Any) -> Audit:

@@ -1,6 +1,5 @@
 """`kinverify.audit`: reading its options, and choosing the kind of audit."""
 
-import inspect
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -8,36 +7,43 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kinverify.model.errors import InputError, quoted
+from kinverify.model.errors import InconclusiveError, InputError
 from kinverify.model.numbers import (
     NumberLike,
     VectorLike,
     read_choice,
     read_count,
-    read_number,
-    read_positive,
     read_seed,
-    read_vector,
 )
 from kinverify.model.schemes import Scheme, SchemeLike
-from kinverify.verify.auditing.integrators import audit_integrator
-from kinverify.verify.auditing.measurements import DOUBLE, SINGLE
-from kinverify.verify.auditing.probing import Prober
+from kinverify.verify.auditing.coordinates import coordinates_of
+from kinverify.verify.auditing.integrators import MEASURING_SAMPLES, audit_integrator
+from kinverify.verify.auditing.judging import LOST_ORDER
+from kinverify.verify.auditing.options import (
+    PARAMETER_RANGE,
+    read_between,
+    read_design,
+    read_epsilon,
+)
+from kinverify.verify.auditing.probing import Plan, Prober
 from kinverify.verify.auditing.reference import DIFFUSION, read_kinetic_scheme
-from kinverify.verify.auditing.results import Audit, Finding, Outcome, ProbeError, distinct
-from kinverify.verify.auditing.settings import DEFAULT_GAMMA_H, Design
-from kinverify.verify.auditing.subjects import Code, Subject, load
+from kinverify.verify.auditing.results import (
+    Audit,
+    Finding,
+    MeasuredKernel,
+    Outcome,
+    ProbeError,
+    distinct,
+)
+from kinverify.verify.auditing.settings import WIDEST, Design, Gradient
+from kinverify.verify.auditing.subjects import Code, Subject, is_coupling, load
 
 File: TypeAlias = str | PathLike[str]
 
-MAX_AUDIT_DIMENSION = 64
 MAX_SAMPLES = 2 * 10**7
 MAX_PAIR_STEPS = 2 * 10**6
 MAX_HORIZON = 100
 MAX_DRAWS = 32
-PARAMETER_RANGE = (1e-30, 1e30)
-GAMMA_H_RANGE = (1e-8, 1e4)
-_EPSILONS = {"float32": SINGLE, "float64": DOUBLE}
 
 
 def audit(
@@ -67,7 +73,7 @@ def audit(
     probes: File | None = None,
     outputs: File | None = None,
 ) -> Audit:
-    """Audit a step function, an integrator class, a coupling, or a table of another program's steps.
+    """Audit a step function, an integrator class, a coupling, or another program's table.
 
     `target` is the code itself or "FILE.py:NAME". Without `scheme`, the scheme is identified.
     docs/audit.md describes every option.
@@ -83,9 +89,9 @@ def audit(
     """
     expected = None if scheme is None else read_kinetic_scheme(scheme)
     least_order = None if order is None else read_count(order, "order", most=8)
-    design = _read_design(h, gamma, mass, kT, gamma_h, dimension)
-    epsilon = None if dtype is None else _read_epsilon(dtype)
-    rate = _read_between(false_alarm_rate, "false_alarm_rate", 1e-15, 0.5)
+    design = read_design(h, gamma, mass, kT, gamma_h, dimension)
+    epsilon = None if dtype is None else read_epsilon(dtype)
+    rate = read_between(false_alarm_rate, "false_alarm_rate", 1e-15, 0.5)
     of_couplings = {"coupling": coupling, "n": n, "pairs": pairs, "batch": batch}
     of_couplings["meeting_tolerance"] = meeting_tolerance
     of_integrators = {"samples": samples, "snapshot": snapshot, "save_snapshot": save_snapshot}
@@ -110,7 +116,7 @@ def audit(
 
     _refuse("code that is called directly", **of_tables)
     code = load(target)
-    if coupling is not None or _takes_two_states(code):
+    if is_coupling(code):
         from kinverify.verify.auditing.couplings import LAWS, Experiment, audit_coupling
 
         _refuse("a coupling", order=order, dtype=dtype, **of_integrators)
@@ -124,7 +130,7 @@ def audit(
             n=horizon,
             pairs=count,
             batch=None if batch is None else read_count(batch, "batch", most=count // 2),
-            meeting_tolerance=_read_between(meeting_tolerance or 0, "meeting_tolerance", 0, 1e-3),
+            meeting_tolerance=read_between(meeting_tolerance or 0, "meeting_tolerance", 0, 1e-3),
         )
         return audit_coupling(code, expected, design, experiment, read_seed(seed), rate)
 
@@ -143,6 +149,30 @@ def audit(
                 prober, expected, design, numbers, rate, least_order, snapshot, save_snapshot
             )
     return replace(result, steps=subject.steps)
+
+
+def measure_kernel(
+    target: str | Code,
+    *,
+    h: NumberLike,
+    gamma: NumberLike,
+    alpha: NumberLike,
+    mass: NumberLike = 1,
+    kT: NumberLike = 1,
+    seed: NumberLike = 0,
+) -> MeasuredKernel:
+    """The offset, A and Q of one step on U = alpha x^2 / 2, without judging them."""
+    setting = read_design(h, gamma, [mass], kT, None, WIDEST).variations()[0]
+    curvature = read_between(alpha, "alpha", -PARAMETER_RANGE[1], PARAMETER_RANGE[1])
+    grad = Gradient(curvature * np.eye(WIDEST), np.zeros(WIDEST))
+    with Prober(Subject(load(target)), read_seed(seed), None) as prober:
+        try:
+            found = prober.measure(Plan(replace(setting, grad=grad)), MEASURING_SAMPLES // WIDEST)
+        except ProbeError as error:
+            raise InconclusiveError(str(error)) from error
+    if prober.findings:
+        raise InconclusiveError(prober.findings[0].message)
+    return coordinates_of(found)[0].in_physical_units()
 
 
 def _with_snapshots(
@@ -183,7 +213,10 @@ def _with_snapshots(
 
 
 def _held_to_order(result: Audit, least: int | None) -> Audit:
-    if least is None or result.findings or result.identified == DIFFUSION.name:
+    if least is None:
+        return result
+    result = replace(result, findings=tuple(f for f in result.findings if f.kind != LOST_ORDER))
+    if result.findings or result.identified == DIFFUSION.name:
         return result
     if result.order is not None and result.order >= least:
         return result
@@ -191,73 +224,7 @@ def _held_to_order(result: Audit, least: int | None) -> Audit:
     return replace(result, findings=(Finding("order", message),))
 
 
-def _takes_two_states(code: Code) -> bool:
-    try:
-        return "x2" in inspect.signature(code).parameters
-    except ValueError:
-        return False
-
-
 def _refuse(what: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None:
             raise InputError(f"does not apply to {what}", name)
-
-
-def _read_between(value: NumberLike, option: str, least: float, most: float) -> float:
-    number = (read_positive if least > 0 else read_number)(value, option)
-    if not read_number(least, option) <= number <= read_number(most, option):
-        raise InputError(f"must be between {least:g} and {most:g}, got {quoted(value)}", option)
-    return float(number)
-
-
-def _read_epsilon(dtype: object) -> float:
-    name = dtype.__name__ if isinstance(dtype, type) else str(dtype)
-    return _EPSILONS[read_choice(name, "dtype", _EPSILONS)]
-
-
-def _read_design(
-    h: NumberLike | None,
-    gamma: NumberLike | None,
-    mass: NumberLike | VectorLike | None,
-    kT: NumberLike | None,
-    gamma_h: VectorLike | None,
-    dimension: NumberLike | None,
-) -> Design:
-    def parameter(value: NumberLike | None, option: str) -> float | None:
-        return None if value is None else _read_between(value, option, *PARAMETER_RANGE)
-
-    size = None
-    if dimension is not None:
-        size = read_count(dimension, "dimension", most=MAX_AUDIT_DIMENSION)
-    masses = None
-    if mass is not None:
-        entries = read_vector(
-            mass if isinstance(mass, str) else np.ravel(np.array(mass, object)), "mass"
-        )
-        masses = tuple(_read_between(entry, "mass", *PARAMETER_RANGE) for entry in entries)
-        if not 0 < len(masses) <= MAX_AUDIT_DIMENSION:
-            raise InputError(f"must have from 1 to {MAX_AUDIT_DIMENSION} entries", "mass")
-        if len(masses) > 1:
-            if size not in (None, len(masses)):
-                raise InputError(f"has {len(masses)} entries, but the dimension is {size}", "mass")
-            size = len(masses)
-    ends = read_vector(DEFAULT_GAMMA_H if gamma_h is None else gamma_h, "gamma_h")
-    if len(ends) != 2 or ends[0] > ends[1]:
-        raise InputError("must be two numbers, the smaller first, such as 1e-3,2", "gamma_h")
-    least, most = (_read_between(end, "gamma_h", *GAMMA_H_RANGE) for end in ends)
-    design = Design(
-        parameter(h, "h"),
-        parameter(gamma, "gamma"),
-        parameter(kT, "kT"),
-        masses,
-        size,
-        (least, most),
-    )
-    if (
-        design.h
-        and design.gamma
-        and not GAMMA_H_RANGE[0] <= design.h * design.gamma <= GAMMA_H_RANGE[1]
-    ):
-        raise InputError("times h must be between {:g} and {:g}".format(*GAMMA_H_RANGE), "gamma")
-    return design

@@ -25,7 +25,7 @@ from kinverify.verify.auditing.statistics import (
     smallest_noise_error,
 )
 from kinverify.verify.auditing.subjects import (
-    KEYWORDS,
+    PAIR_KEYWORDS,
     Code,
     arguments_for,
     call,
@@ -54,7 +54,7 @@ class Experiment:
 def audit_coupling(
     code: Code, scheme: Scheme, design: Design, experiment: Experiment, seed: int, rate: float
 ) -> Audit:
-    keywords = declared_keywords(code, (*KEYWORDS, "x2", "v2", "n"))
+    keywords = declared_keywords(code, PAIR_KEYWORDS)
     if not set(_STATE) <= set(keywords):
         raise InputError("a coupling must take the two states as the parameters x, v, x2 and v2")
     for name in ("h", "gamma"):
@@ -77,7 +77,7 @@ def audit_coupling(
     findings = [
         *_flags(flags, met),
         *_parting(met),
-        *_batch(met[:, -1], experiment.batch or 1, level),
+        *_batch(met, experiment.batch or 1, level),
         *_meeting(dict(zip(times, distances.T, strict=True)), chances, experiment, law, level),
         *_marginals(setting.thermal(states), kernel_of(scheme, setting), setting, times, level),
     ]
@@ -160,7 +160,7 @@ def _simulate(
                 offered = arguments_for(setting, rng) | state | {"n": experiment.n}
                 returned = call(code, keywords, offered, setting)
                 if isinstance(returned, tuple | list) and len(returned) == 5:
-                    said[time] = read_arrays([1 * returned[4]], ["met"], shape[:-1], setting)
+                    said[time] = read_arrays(returned[4:], ["met"], shape[:-1], setting)
                     returned = returned[:4]
                 arrays = read_arrays(returned, _STATE, shape, setting)
                 history[time + 1] = arrays.reshape(4, batch, size)
@@ -180,15 +180,11 @@ def _parting(met: NDArray[np.bool_]) -> Iterator[Finding]:
 
 
 def _batch(met: NDArray[np.bool_], batch: int, level: float) -> Iterator[Finding]:
-    """Is a pair likelier to side with its neighbour than with a pair from another batch?"""
-    if batch < 2:
-        return
-    rows = met.reshape(-1, batch)[:, : batch - batch % 2]
-    half = len(rows) // 2
-    own, neighbour, stranger = rows[:half, ::2], rows[:half, 1::2], rows[half : 2 * half, 1::2]
-    differ = neighbour != stranger
-    agreements = int(np.sum((own == neighbour) & differ))
-    if differ.any() and binomial_p_value(agreements, int(differ.sum()), 0.5) < level:
+    """A count of independent pairs is sub-Gaussian with variance batch/4: Chernoff's bound."""
+    counts = met.reshape(-1, batch, met.shape[1]).sum(axis=1)
+    excess = counts.var(axis=0).max() / (batch / 4)
+    log_bound = len(counts) / 2 * (np.log(excess) + 1 - excess) if excess > 1 else 0.0
+    if log_bound < np.log(level / met.shape[1]):
         message = "pairs in one batch do not meet independently: do they share one uniform draw?"
         yield Finding("batch", message)
 

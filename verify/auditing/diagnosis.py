@@ -7,25 +7,25 @@ from itertools import chain
 import numpy as np
 
 from kinverify.model.schemes import Scheme
+from kinverify.verify.auditing.coordinates import Coordinate, coordinates_of
 from kinverify.verify.auditing.explanations import (
     DRIFT,
     FORCE,
     FRICTION,
     NOISE,
-    Coordinate,
     Fit,
     Hypothesis,
-    coordinates_of,
     fit,
     rescaled,
     sub_step_slips,
 )
 from kinverify.verify.auditing.identification import COMMON_SCHEMES
-from kinverify.verify.auditing.measurements import Kernel, Measurement
+from kinverify.verify.auditing.measurements import Kernel, Measurement, Readings
 from kinverify.verify.auditing.reference import kernel_of
 from kinverify.verify.auditing.results import Finding
 from kinverify.verify.auditing.settings import Array
 
+_USUAL_SUSPECTS = COMMON_SCHEMES[:3]
 # Slips that have a name, by the quantity and the factor that it is off by.
 _KNOWN_SLIPS = {
     (NOISE, "kT"): "the noise scaled by kT, not its square root",
@@ -50,6 +50,8 @@ class Explanation:
 
     scheme: Scheme
     slips: str
+    # How many of the factors follow no simple law, and are given as a range.
+    ranges: int
     effective: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def __str__(self) -> str:
@@ -68,30 +70,42 @@ def explain(measured: Sequence[Measurement], scheme: Scheme | None) -> Explanati
         return float(mean + np.abs(found.kernel.covariance - expected.covariance).max() / 10)
 
     nearest = sorted(COMMON_SCHEMES, key=distance)
-    own = [scheme] if scheme else nearest[:3]
+    own = [scheme] if scheme else list(dict.fromkeys([*nearest[:2], *_USUAL_SUSPECTS]))
     coordinates = [coordinate for found in uncoupled for coordinate in coordinates_of(found)]
-    worst = max(uncoupled, key=lambda found: distance(own[0], found))
-    groups = (
-        chain(map(rescaled, own), *map(sub_step_slips, own)),
-        (rescaled(other) for other in COMMON_SCHEMES if other not in own),
-    )
+    closest = own[0]
+    own.sort(key=lambda one: one not in _USUAL_SUSPECTS)
+    worst = max(uncoupled, key=lambda found: distance(closest, found))
+    slips = chain(map(rescaled, own), *map(sub_step_slips, own))
+    others = (rescaled(other) for other in COMMON_SCHEMES if other not in own)
     with np.errstate(all="ignore"):
-        explanations = (_simplest(group, coordinates_of(worst), coordinates) for group in groups)
-        return next(filter(None, explanations), None)
+        unchanged = _fits(rescaled(closest), coordinates)
+        if unchanged and not any(one.wrong for one in unchanged):
+            return None
+        # Three loose factors can mimic almost any mean, so another scheme gets one at most.
+        telling = coordinates_of(worst)
+        return _simplest(slips, telling, coordinates, 2) or _simplest(
+            others, telling, coordinates, 1
+        )
 
 
 def _simplest(
-    hypotheses: Iterable[Hypothesis], telling: Sequence[Coordinate], every: Sequence[Coordinate]
+    hypotheses: Iterable[Hypothesis],
+    telling: Sequence[Coordinate],
+    every: Sequence[Coordinate],
+    most_ranges: int,
 ) -> Explanation | None:
-    def wrong_things(hypothesis: Hypothesis) -> int:
-        """0 if the hypothesis does not fit, or fits by finding nothing wrong."""
-        fits = _fits(hypothesis, telling)
-        return len({name for one in fits for name in one.wrong}) + bool(fits and hypothesis.slip)
-
-    scored = [(count, h) for h in hypotheses if (count := wrong_things(h))]
-    for _, hypothesis in sorted(scored, key=lambda pair: pair[0]):
-        if fits := _fits(hypothesis, every):
-            return _in_words(hypothesis, fits, every)
+    """The fewest things wrong, then the fewest factors that follow no simple law."""
+    by_count: dict[int, list[Hypothesis]] = {}
+    for hypothesis in hypotheses:
+        if fits := _fits(hypothesis, telling):
+            count = len({name for one in fits for name in one.wrong}) + bool(hypothesis.slip)
+            by_count.setdefault(count, []).append(hypothesis)
+    for count in sorted(by_count):
+        fitted = [(h, fits) for h in by_count[count] if (fits := _fits(h, every))]
+        worded = [_in_words(hypothesis, fits, every) for hypothesis, fits in fitted]
+        usable = [one for one in worded if one.slips and one.ranges <= most_ranges]
+        if usable:
+            return min(usable, key=lambda explanation: explanation.ranges)
     return None
 
 
@@ -119,8 +133,9 @@ def _in_words(
         laws = {"step": laws[DRIFT]} | ({NOISE: laws[NOISE]} if NOISE in laws else {})
     slips = [hypothesis.slip] if hypothesis.slip else []
     slips += [_slip(name, law, scheme) for name, law in laws.items()]
+    ranges = sum(law.startswith("between") for law in laws.values())
     if not hypothesis.is_rescaling:
-        return Explanation(scheme, " and ".join(slips))
+        return Explanation(scheme, " and ".join(slips), ranges)
     mass = values[DRIFT] / values[FORCE]
     ratios = {
         "friction": values[FRICTION] / values[DRIFT],
@@ -133,7 +148,7 @@ def _in_words(
         for name, ratio in ratios.items()
         if np.abs(ratio).max() < 1e9
     }
-    return Explanation(scheme, " and ".join(slips), effective)
+    return Explanation(scheme, " and ".join(slips), ranges, effective)
 
 
 def _slip(name: str, law: str, scheme: Scheme) -> str:
@@ -148,7 +163,7 @@ def _slip(name: str, law: str, scheme: Scheme) -> str:
             return f"{words}: a change of {parameter} is ignored"
     if name == NOISE:
         return f"{words}, and so the temperature too"
-    if law.replace(".", "").isdigit() and not 0.2 < float(law) < 5 and float(law):
+    if law.replace(".", "").isdigit() and not 0.25 <= float(law) <= 4 and float(law):
         return f"{words}: is a unit conversion missing?"
     return words
 
@@ -213,12 +228,15 @@ def _mixing(found: Measurement) -> Finding | None:
     return None
 
 
-def symptoms(found: Measurement, expected: Kernel) -> Iterator[Finding]:
+def symptoms(readings: Readings, expected: Kernel) -> Iterator[Finding]:
     """Faults that show in the form of a kernel, whichever scheme was meant."""
+    found = readings.kernels[0]
     size = found.setting.dimension
     if found.setting.is_uncoupled and (mixing := _mixing(found)):
         yield mixing
-        if temperatures := _temperatures(found):
+        # At a small step, the temperature is free of the scheme's own bias.
+        rungs = readings.kernel_ladder() if found.noise_is_exact else ()
+        if rungs and (temperatures := _temperatures(rungs[len(rungs) // 2])):
             yield temperatures
     spread, due = (np.diag(k.covariance).reshape(2, size).sum(1) for k in (found.kernel, expected))
     if spread[1] < 0.2 * due[1] and spread[0] > 0.5 * due[0] > 0:

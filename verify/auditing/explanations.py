@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -10,9 +10,9 @@ from scipy.optimize import least_squares
 from kinverify.model.flows import LETTERS, Stage, is_absent
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.floats import FLOATS
-from kinverify.verify.auditing.measurements import Measurement
-from kinverify.verify.auditing.reference import advance, scaled_parameters
-from kinverify.verify.auditing.settings import NARROW, Array, Setting
+from kinverify.verify.auditing.coordinates import Coordinate
+from kinverify.verify.auditing.reference import advance
+from kinverify.verify.auditing.settings import Array
 
 DRIFT, FORCE, FRICTION, NOISE = "drift", "force", "friction", "noise variance"
 _TERMS = {
@@ -21,41 +21,6 @@ _TERMS = {
     "v_from_v": "damping factor",
     "v_from_force": "kick",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Coordinate:
-    """The 2x2 kernel of one coordinate in an uncoupled setting."""
-
-    setting: Setting
-    index: int
-    transition: Array
-    covariance: Array
-    tolerance: float
-    # The relative error that sampling may have left in the covariance.
-    scatter: float
-
-    @property
-    def parameters(self) -> tuple[float, float, float]:
-        """The friction, the step and the curvature, in thermal units."""
-        return *scaled_parameters(self.setting), self.setting.stiffness[self.index, self.index]
-
-
-def coordinates_of(found: Measurement) -> list[Coordinate]:
-    """Every third coordinate has the same mass and curvature, so their samples are pooled."""
-    setting, size = found.setting, found.setting.dimension
-    coordinates = []
-    for index in range(min(size, NARROW)):
-        alike = [i for i in range(index, size, NARROW) if setting.mass[i] == setting.mass[index]]
-        blocks = [np.ix_([i, size + i], [i, size + i]) for i in alike]
-        covariance = np.mean([found.kernel.covariance[block] for block in blocks], axis=0)
-        samples = 0 if found.residuals is None else len(found.residuals) * len(alike)
-        scatter = 0.0 if found.noise_is_exact else 5 * np.sqrt(2 / max(1, samples))
-        transition = found.kernel.transition[blocks[0]]
-        coordinates.append(
-            Coordinate(setting, index, transition, covariance, found.tolerance, scatter)
-        )
-    return coordinates
 
 
 def _compose(
@@ -121,14 +86,15 @@ def rescaled(scheme: Scheme) -> Hypothesis:
 
 
 def sub_step_slips(scheme: Scheme) -> Iterator[Hypothesis]:
+    usual = cache(partial(scheme.stages, arithmetic=FLOATS))
+
     def composed(gamma: float, h: float, alpha: float, **slip: int) -> tuple[Array, Array]:
-        stages = scheme.stages(gamma, h, FLOATS)
-        return _compose(stages, alpha, slip.get("stale"), "shared" in slip)
+        return _compose(usual(gamma, h), alpha, slip.get("stale"), "shared" in slip)
 
     def edited(
         edit: Callable[..., Stage], index: int, gamma: float, h: float, alpha: float, *factor: float
     ) -> tuple[Array, Array]:
-        stages = list(scheme.stages(gamma, h, FLOATS))
+        stages = list(usual(gamma, h))
         stages[index] = edit(stages[index], gamma, h, *factor)
         return _compose(stages, alpha)
 
@@ -177,12 +143,14 @@ def fit(hypothesis: Hypothesis, found: Coordinate) -> Fit | None:
         return np.nan_to_num(kernel(*factors, *heat)[0] - found.transition, nan=1e9).ravel()
 
     values = np.ones(len(hypothesis.factors))
-    if len(values) and np.abs(error(values)).max() > found.tolerance:
-        if hypothesis.is_rescaling:
-            values = _first_guess(found, kernel(*values, *heat)[0])
-        values = least_squares(error, values, method="lm", xtol=1e-15, ftol=1e-12, max_nfev=60).x
-    if np.abs(error(values)).max() > found.tolerance:
-        return None
+    starts = [values] if len(values) else []
+    if hypothesis.is_rescaling:
+        starts = [*_first_guesses(found.transition, kernel(*values, *heat)[0]), values]
+    while np.abs(error(values)).max() > found.tolerance:
+        if not starts:
+            return None
+        solved = least_squares(error, starts.pop(0), method="lm", xtol=1e-15, max_nfev=20)
+        values = solved.x
     factors = dict(zip(hypothesis.factors, map(float, values), strict=True))
     errors = dict.fromkeys(factors, 10 * found.tolerance)
     covariance = kernel(*values, *heat)[1]
@@ -200,9 +168,10 @@ def fit(hypothesis: Hypothesis, found: Coordinate) -> Fit | None:
     return Fit(factors, errors, bool(np.all(np.abs(covariance - found.covariance) <= allowance)))
 
 
-def _first_guess(found: Coordinate, expected: Array) -> Array:
-    """The friction alone shrinks areas, and the drift and the force act across the diagonal."""
-    measured = found.transition
-    friction = np.log(np.linalg.det(measured)) / np.log(np.linalg.det(expected))
-    drift, force = measured[0, 1] / expected[0, 1], measured[1, 0] / expected[1, 0]
-    return np.nan_to_num([drift, force, friction], nan=1.0, posinf=1.0, neginf=1.0)
+def _first_guesses(measured: Array, expected: Array) -> Array:
+    """The friction alone shrinks areas; the force shows in the trace and across the diagonal."""
+    areas = np.linalg.det([measured, expected])
+    turning = 1 - np.trace([measured, expected], axis1=1, axis2=2) / (1 + areas)
+    friction, across = np.log(areas[0]) / np.log(areas[1]), measured / expected
+    guesses = [[1, turning[0] / turning[1], friction], [across[0, 1], across[1, 0], friction]]
+    return np.nan_to_num(np.array(guesses), nan=1.0, posinf=1.0, neginf=1.0)

@@ -38,6 +38,8 @@ class InjectingGenerator(np.random.Generator):
 
     def load(self, normals: Array | None) -> "InjectingGenerator":
         self.tape.given, self.tape.used, self.tape.drawn = normals, 0, ()
+        # So that a copy of this generator, which has no tape, does not seem to replay.
+        self.bit_generator.random_raw()
         return self
 
     def standard_normal(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:

@@ -22,9 +22,9 @@ _ALPHABETS = ("ABO", "BU", "AV")
 LONGEST_WORD = 9
 
 
-def identify(found: Measurement, within: float = 0.0) -> Scheme | None:
+def identify(found: Measurement, within: float = 0.0, longest: int = LONGEST_WORD) -> Scheme | None:
     """The simplest scheme with this kernel, to rounding or to `within`."""
-    for scheme in _candidates(found, max(within, 1e3 * found.tolerance)):
+    for scheme in _candidates(found, max(4 * within, 4 * found.tolerance), longest):
         expected = kernel_of(scheme, found.setting, found.epsilon)
         errors = (
             found.kernel.transition - expected.transition,
@@ -35,7 +35,7 @@ def identify(found: Measurement, within: float = 0.0) -> Scheme | None:
     return None
 
 
-def _candidates(found: Measurement, within: float) -> Iterator[Scheme]:
+def _candidates(found: Measurement, within: float, longest: int) -> Iterator[Scheme]:
     """The common schemes, then every word that moves one normal mode as the code does."""
     yield from (*COMMON_SCHEMES, DIFFUSION)
     gamma, h = scaled_parameters(found.setting)
@@ -50,7 +50,7 @@ def _candidates(found: Measurement, within: float) -> Iterator[Scheme]:
         ]
         for letter, flow in LETTERS.items()
     }
-    for length in range(2, LONGEST_WORD + 1):
+    for length in range(2, longest + 1):
         for alphabet in _ALPHABETS:
             table = np.array([matrices[letter] for letter in alphabet], dtype=float)
             words = np.indices((len(alphabet),) * length).reshape(length, -1)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from math import ceil
 
 import numpy as np
@@ -11,20 +12,21 @@ from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, read_scheme
 from kinverify.numeric.floats import FLOATS
 from kinverify.verify.auditing.comparison import SETS_OF_SAMPLES
+from kinverify.verify.auditing.coordinates import coordinates_of
 from kinverify.verify.auditing.identification import COMMON_SCHEMES
 from kinverify.verify.auditing.judging import judge
 from kinverify.verify.auditing.measurements import Measurement, Readings
 from kinverify.verify.auditing.order import ladder
 from kinverify.verify.auditing.probing import Plan, Prober
-from kinverify.verify.auditing.results import Audit, Method, ProbeError, distinct
+from kinverify.verify.auditing.results import Audit, Method, Outcome, ProbeError, distinct
 from kinverify.verify.auditing.sequences import Sequences
 from kinverify.verify.auditing.settings import NARROW, WIDE, WIDEST, Design
 from kinverify.verify.auditing.statistics import smallest_noise_error
 
 # Steps times coordinates in the main sample: when it only checks the generator, and when it is
 # all that is known of the noise. The other settings, and each sequence, get a share of it.
-CHECKING_SAMPLES, MEASURING_SAMPLES = 12_000, 360_000
-_SHARE_OF_SETTING, _SHARE_OF_SEQUENCE = 1 / 12, 1 / 24
+CHECKING_SAMPLES, MEASURING_SAMPLES = 12_000, 480_000
+_SHARE_OF_SETTING, _SHARE_OF_SEQUENCE = 1 / 16, 1 / 32
 _FEWEST_STEPS = 100
 
 
@@ -36,7 +38,7 @@ def audit_integrator(
     notes: list[str] = []
     with _recording(prober):
         design = _fitted_to(prober, scheme, design, notes)
-        audit = _audit(prober, scheme, design, samples, rate)
+        audit = _audit(prober, scheme, design, samples, rate, notes)
     # Without a scheme to hold it to, a step that is not affine may be right, as Metropolis is.
     own = [
         replace(finding, conclusive=False)
@@ -59,13 +61,26 @@ def _recording(prober: Prober) -> Iterator[None]:
 
 
 def _audit(
-    prober: Prober, scheme: Scheme | None, design: Design, samples: int | None, rate: float
+    prober: Prober,
+    scheme: Scheme | None,
+    design: Design,
+    samples: int | None,
+    rate: float,
+    notes: list[str],
 ) -> Audit:
     first = prober.measure(Plan(design.variations()[0]), samples=0)
     if prober.subject.is_stateful and first.is_noiseless and not first.is_centred:
         message = "every new integrator draws the same noise: seed it from the `rng` it is given"
         raise ProbeError("probe", message, conclusive=False)
     is_exact = first.noise_is_exact
+    try:
+        prober.path(design.central(WIDE), 1)
+    except ProbeError as error:
+        if error.finding.kind != "error" or design.dimension:
+            raise
+        # A buffer or a cache may keep the size of the first call.
+        design = replace(design, dimension=NARROW)
+        notes.append(f"only {NARROW} coordinates were probed, since {error}")
     dimension = NARROW if is_exact else WIDEST
     main = design.central(WIDE if is_exact else WIDEST)
     numbers = samples or (CHECKING_SAMPLES if is_exact else MEASURING_SAMPLES)
@@ -88,25 +103,25 @@ def _audit(
             plan = Plan(main)
             kernels.append(prober.measure(plan, max(_FEWEST_STEPS, main_steps), always_sample=True))
     central = design.central()
-    rungs = ladder(central) if prober.subject.takes("h") else []
+    rungs = ladder if prober.subject.takes("h") else lambda setting: []
     readings = Readings(
         kernels,
         [prober.path(central, 1), prober.path(central, 3)],
-        (prober.measure(Plan(rung), samples=0) for rung in rungs),
-        (prober.path(rung, 1) for rung in rungs),
+        cache(lambda: [prober.measure(Plan(rung), samples=0) for rung in rungs(first.setting)]),
+        (prober.path(rung, 1) for rung in rungs(central)),
     )
     audit = judge(readings, scheme, rate)
-    if not audit.findings and (is_exact or prober.subject.is_stateful):
+    is_known = audit.identified or (is_exact and audit.order)
+    if is_known and audit.verdict is not Outcome.FAIL and (is_exact or prober.subject.is_stateful):
         named = read_scheme(audit.identified) if audit.identified else None
         sequences = Sequences(prober, settings[0], named, steps(_SHARE_OF_SEQUENCE), rate)
-        audit = replace(audit, findings=tuple(sequences.findings()))
+        audit = replace(audit, findings=(*sequences.findings(), *audit.findings))
         if sequences.untested:
             note = f"the integrator has no {', '.join(sequences.untested)} to test"
             audit = replace(audit, notes=(*audit.notes, note))
     return replace(
         audit,
         method=max((found.method for found in kernels), key=list(Method).index),
-        tolerance=kernels[0].tolerance,
         noise_is_sampled=not all(found.noise_is_exact for found in kernels),
         smallest_noise_error=smallest_noise_error(numbers, rate / SETS_OF_SAMPLES),
         false_alarm_rate=rate,
@@ -151,7 +166,7 @@ def _with_built_in(
     from kinverify.verify.auditing.explanations import DRIFT, FORCE, FRICTION
 
     setting = design.variations()[0]
-    coordinate = explanations.coordinates_of(prober.measure(Plan(setting), samples=0))[0]
+    coordinate = coordinates_of(prober.measure(Plan(setting), samples=0))[0]
     candidates = [*([scheme] if scheme and scheme.flows else []), *COMMON_SCHEMES]
     with np.errstate(all="ignore"):
         fits = [explanations.fit(explanations.rescaled(one), coordinate) for one in candidates]

@@ -5,18 +5,26 @@ from dataclasses import replace
 
 from kinverify.model.schemes import Scheme
 from kinverify.verify.auditing.comparison import departures
+from kinverify.verify.auditing.coordinates import coordinates_of
 from kinverify.verify.auditing.identification import half_step_equivalents, identify
 from kinverify.verify.auditing.measurements import DOUBLE, Measurement, Path, Readings
 from kinverify.verify.auditing.order import order_of_kernels, order_of_paths, order_of_scheme
 from kinverify.verify.auditing.reference import DIFFUSION, kernel_of, noiseless_step
 from kinverify.verify.auditing.results import Audit, Finding, distinct
 
+LOST_ORDER = "lost-order"
 _AS_GIVEN = dict.fromkeys(("friction", "temperature", "mass", "step"), (1.0, 1.0))
 # Two different methods are much further apart than this, unless gamma h is small.
 _NEAR_MISS = 1e-5
 
 
 def judge(readings: Readings, expected: Scheme | None, rate: float) -> Audit:
+    first = readings.kernels[0]
+    kernel = coordinates_of(first)[0].in_physical_units()
+    return replace(_judge(readings, expected, rate), kernel=kernel, tolerance=first.tolerance)
+
+
+def _judge(readings: Readings, expected: Scheme | None, rate: float) -> Audit:
     scheme = expected or _recognise(readings.kernels)
     if scheme is None:
         return _judge_by_order(readings, rate)
@@ -35,14 +43,14 @@ def judge(readings: Readings, expected: Scheme | None, rate: float) -> Audit:
 
 def _recognise(kernels: Sequence[Measurement]) -> Scheme | None:
     """Code that is all but a scheme, or is one at some settings only, was meant to be it."""
-    for found in (kernels[0], *kernels[5:]):
+    first = kernels[0]
+    if scheme := identify(first):
+        return scheme
+    for found in (first, *(found for found in kernels if not found.setting.is_uncoupled)):
         product = found.setting.gamma * found.setting.h
-        is_telling = found.epsilon == DOUBLE and 1e-3 < product < 10
-        if found is kernels[0] or is_telling:
-            scheme = identify(found)
-            if scheme is None and found is kernels[0] and is_telling and product > 0.1:
-                scheme = identify(found, _NEAR_MISS)
-            if scheme:
+        if found.epsilon == DOUBLE and 1e-3 < product < 10:
+            within = _NEAR_MISS if found is first and product > 0.1 else 0.0
+            if scheme := identify(found, within, longest=5):
                 return scheme
     return None
 
@@ -130,7 +138,7 @@ def _diagnosed(readings: Readings, scheme: Scheme | None, findings: Sequence[Fin
         return Audit(tuple(findings))
     explanation = explain(readings.kernels, scheme)
     if explanation is None or (first.is_noiseless and not first.is_centred):
-        seen = symptoms(first, kernel_of(scheme or DIFFUSION, first.setting))
+        seen = symptoms(readings, kernel_of(scheme or DIFFUSION, first.setting))
         telling = sorted(findings, key=lambda finding: finding.kind in ("mean", "noise"))
         return Audit((*seen, *telling))
     return Audit(
@@ -151,7 +159,7 @@ def _judge_by_order(readings: Readings, rate: float) -> Audit:
         for found in readings.kernels[1:3]:
             name = "its own kernel at another temperature and mass"
             findings += departures(found, first.kernel, name, rate)
-    order = order_of_kernels(readings.kernel_ladder)
+    order = order_of_kernels(readings.kernel_ladder())
     if order == 0:
         message = "the step is no known scheme, and does not tend to Langevin dynamics as h falls"
         findings.insert(0, Finding("inconsistent", message))
@@ -175,4 +183,16 @@ def _judge_by_order(readings: Readings, rate: float) -> Audit:
         f"the step is no splitting, so it is held only to the diffusion: it has order {order} on "
         f"quadratic potentials, and {cubic_order} without noise under a non-linear force"
     )
-    return Audit(order=min(order, cubic_order), notes=(note,))
+    doubts = _lost_order(readings.kernels) if order == 1 else ()
+    return Audit(doubts, order=min(order, cubic_order), notes=(note,))
+
+
+def _lost_order(kernels: Sequence[Measurement]) -> tuple[Finding, ...]:
+    """A second-order scheme with a slip can still converge, and is seldom what was meant."""
+    from kinverify.verify.auditing.diagnosis import explain
+
+    explanation = explain(kernels, None)
+    if explanation is None or order_of_scheme(explanation.scheme) != 2:
+        return ()
+    message = f"{explanation}, which lowers its weak order to 1; if that is meant, ask for order 1"
+    return (Finding(LOST_ORDER, message, conclusive=False),)

@@ -1,6 +1,6 @@
 """Measured kernels, and how far they may be from an expected one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -125,5 +125,5 @@ class Readings:
     # The settings of `Design.variations` come first.
     kernels: Sequence[Measurement]
     paths: Sequence[Path]
-    kernel_ladder: Iterable[Measurement]
+    kernel_ladder: Callable[[], Sequence[Measurement]]
     path_ladder: Iterable[Path]

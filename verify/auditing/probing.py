@@ -103,7 +103,13 @@ class Prober:
         return Path(setting.anharmonic(), start, end, steps, self.epsilon or DOUBLE)
 
     def _run(self, plan: Plan, state: Array, rng: np.random.Generator) -> Array:
-        return Run(self.subject, plan.setting, state, rng).perform(plan.actions)
+        return self._start(plan, state, rng).perform(plan.actions)
+
+    def _start(self, plan: Plan, state: Array, rng: np.random.Generator) -> Run:
+        if rng is self._real and self.subject.is_stateful:
+            # An integrator may rightly copy its generator, so each gets a stream of its own.
+            rng = rng.spawn(1)[0]
+        return Run(self.subject, plan.setting, state, rng)
 
     def _open(self, plan: Plan, start: Array) -> tuple[Array, Array | None]:
         """The first call, which no warm-up may hide, and the normals that it drew."""
@@ -277,7 +283,7 @@ class Prober:
         for row in range(samples):
             if run is None or not is_chain or np.abs(ends[row - 1]).max() > _RUNAWAY:
                 starts[row] = self.point(plan.size)
-                run = Run(self.subject, plan.setting, starts[row], self._real)
+                run = self._start(plan, starts[row], self._real)
             else:
                 starts[row] = ends[row - 1]
             ends[row] = run.perform(plan.actions)

@@ -29,7 +29,7 @@ def read_kinetic_scheme(value: SchemeLike) -> Scheme:
     scheme = read_scheme(value)
     if scheme.metropolis or not scheme.has_friction:
         raise InputError(
-            f"{scheme} cannot be audited: only unadjusted schemes for kinetic Langevin dynamics can",
+            f"{scheme} cannot be audited: only unadjusted kinetic Langevin schemes can",
             "scheme",
         )
     return scheme

@@ -27,6 +27,9 @@ class Finding:
     message: str
     conclusive: bool = True
 
+    def __str__(self) -> str:
+        return self.message
+
 
 class ProbeError(Exception):
     """The audited code gave no usable answer."""
@@ -34,6 +37,22 @@ class ProbeError(Exception):
     def __init__(self, kind: str, message: str, conclusive: bool = True) -> None:
         super().__init__(message)
         self.finding = Finding(kind, message, conclusive)
+
+
+@dataclass(frozen=True)
+class MeasuredKernel:
+    """One step of one coordinate on U = alpha x^2 / 2: (x, v)' = offset + A (x, v) + N(0, Q)."""
+
+    h: float
+    gamma: float
+    alpha: float
+    mass: float
+    kT: float
+    offset: list[float]
+    A: list[list[float]]
+    Q: list[list[float]]
+    # Five standard errors of Q, relative to its size; 0 if Q was read exactly.
+    sampling_error: float
 
 
 @dataclass(frozen=True)
@@ -45,6 +64,8 @@ class Audit:
     # the least and the greatest ratio seen.
     effective: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     order: int | None = None
+    # At the first setting probed.
+    kernel: MeasuredKernel | None = None
     method: Method | None = None
     # The largest error in a coefficient that is put down to rounding.
     tolerance: float | None = None

@@ -63,7 +63,7 @@ class Sequences:
         if not findings:
             return None
         cause = self._cause(found, expected, actions)
-        return Finding(kind, f"{when}, {cause}; {findings[0].message}")
+        return Finding(kind, f"{when}, {cause} ({findings[0].message})")
 
     def _one_step(self, setting: Setting) -> Kernel:
         if self._scheme:
@@ -91,7 +91,7 @@ class Sequences:
             kernel = _heated(found.kernel, self._setting.kT / setting.kT)
             explanation = explain([replace(found, setting=setting, kernel=kernel)], self._scheme)
             if found.transition_agrees(expected):
-                return f"the noise does not follow ({explanation or 'the mean does'})"
+                return f"the noise does not follow: {explanation or 'only the mean does'}"
             return str(explanation or "the step is wrong")
         if found.transition_agrees(expected):
             return "the noise is wrong: is a draw reused, skipped or rescaled?"

@@ -32,7 +32,7 @@ class Gradient:
     def __call__(self, x: Any) -> Any:
         # Operators only, so that JAX can trace it.
         y = x - self.centre
-        return y @ self.hessian if self.cubic is None else y @ self.hessian + self.cubic * y**3
+        return y @ self.hessian if self.cubic is None else y @ self.hessian + self.cubic * y * y * y
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,7 +71,11 @@ def _parse(text: str) -> Sheet:
         cells = _cells(line, separator)
         numbers = [_number(cell) for cell in cells]
         is_comment = line.lstrip().startswith(("#", "%"))
-        if not rows and (is_comment or sum(n is not None for n in numbers) < 2):
+        # pandas calls unnamed columns 0, 1, 2 and so on.
+        is_title = sum(n is not None for n in numbers) < 2 or ",".join(cells).lstrip(
+            ","
+        ).startswith("0,1,2,3")
+        if not rows and (is_comment or is_title):
             header = cells if len(cells) > 1 else header
         elif cells and not is_comment and cells != header:
             if None in numbers:

@@ -20,8 +20,10 @@ from kinverify.verify.auditing.settings import Array, Setting
 Code: TypeAlias = Callable[..., Any]
 
 KEYWORDS = ("x", "v", "grad", "h", "gamma", "mass", "kT", "rng")
+PAIR_KEYWORDS = (*KEYWORDS, "x2", "v2", "n")
 SETTABLE = ("h", "gamma", "kT")
 STEP, RESTART = "step", "restart"
+_OVERFLOWING = np.float64(1e100)
 _USUAL_NAMES = {"dt": "h", "friction": "gamma", "m": "mass", "T": "kT", "q": "x", "key": "rng"}
 
 
@@ -68,7 +70,8 @@ def declared_keywords(code: Code, offered: Sequence[str]) -> tuple[str, ...]:
         name = parameter.name
         if parameter.default is parameter.empty and name not in offered:
             raise InputError(
-                f"the code needs {name!r}, but is called with only {', '.join(offered)}"
+                f"the code needs {name!r}, but is called with only {', '.join(KEYWORDS)} "
+                "(and, if it is a coupling, x2, v2 and n)"
                 + suggestion(_USUAL_NAMES.get(name, name), offered)
             )
         if parameter.kind is parameter.POSITIONAL_ONLY and name in offered:
@@ -79,6 +82,10 @@ def declared_keywords(code: Code, offered: Sequence[str]) -> tuple[str, ...]:
         is_wrapper = "h" not in names
         names |= {name for name in KEYWORDS if is_wrapper or name not in ("mass", "kT")}
     return tuple(name for name in offered if name in names)
+
+
+def is_coupling(code: Code) -> bool:
+    return "x2" in declared_keywords(code, PAIR_KEYWORDS)
 
 
 def arguments_for(setting: Setting, rng: np.random.Generator) -> dict[str, Any]:
@@ -107,7 +114,7 @@ def read_arrays(returned: Any, names: Sequence[str], shape: tuple[int, ...], at:
         arrays = np.array(returned)
     except (TypeError, ValueError):
         arrays = np.empty(0)
-    if arrays.shape != (len(names), *shape) or arrays.dtype.kind not in "fiu":
+    if arrays.shape != (len(names), *shape) or arrays.dtype.kind not in "fiub":
         parts = returned if isinstance(returned, tuple | list) else [returned]
         got = ", ".join(f"{type(part).__name__}{getattr(part, 'shape', '')}" for part in parts[:6])
         raise ProbeError(
@@ -115,7 +122,7 @@ def read_arrays(returned: Any, names: Sequence[str], shape: tuple[int, ...], at:
             f"the code must return ({', '.join(names)}), each real and of shape {shape}, "
             f"but returned {got}",
         )
-    if not np.isfinite(arrays).all():
+    if not np.abs(arrays).max() < _OVERFLOWING:
         hint = ": does a formula cancel when gamma h is small?" if at.gamma * at.h < 1e-3 else ""
         raise ProbeError("not-finite", f"the code returned NaN or infinity at {at}{hint}")
     return arrays.astype(float)

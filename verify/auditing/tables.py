@@ -52,7 +52,7 @@ def write_probes(file: File, design: Design, draws: int, seed: int) -> int:
     rng, central = np.random.default_rng(seed), design.central()
     size, normals = 2 * central.dimension, draws * central.dimension
     plain = [*design.variations(), central, *design.extremes(), central.anharmonic()]
-    rungs = [*ladder(central), *ladder(central.anharmonic())]
+    rungs = [*ladder(plain[0]), *ladder(central.anharmonic())]
     rows = []
     for group, setting in enumerate(plain + rungs):
         grad, width = setting.grad, size + normals
@@ -94,7 +94,6 @@ def audit_table(
     return replace(
         audit,
         method=Method.INJECTION,
-        tolerance=readings.kernels[0].tolerance,
         steps=len(table),
         notes=(*audit.notes, note),
     )
@@ -227,4 +226,4 @@ def _readings(table: Array, ends: Array, dimension: int, epsilon: float | None) 
                 "keep the rows in order?",
             )
         kernels[is_rung].append(found)
-    return Readings(kernels[0], paths[0], kernels[1], paths[1])
+    return Readings(kernels[0], paths[0], lambda: kernels[1], paths[1])

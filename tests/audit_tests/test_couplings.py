@@ -1,0 +1,77 @@
+"""Each audit here has a fixed seed, and a false-alarm rate of 1e-6 had it been chosen at random."""
+
+import pytest
+from audit_tests.examples import example, steps
+
+import kinverify
+from kinverify.testing import assert_coupling
+
+couplings = example("couplings")
+
+
+def kinds(pair, scheme="OBABO", **options):
+    return [finding.kind for finding in kinverify.audit(pair, scheme, **options).findings]
+
+
+def test_correct_couplings_pass():
+    assert_coupling(couplings.one_shot, "OBABO", "one-shot", pairs=1000)
+    assert_coupling(couplings.one_shot, "OBABO", batch=100, n=9)
+    assert_coupling(couplings.whole_horizon, "OBABO", "maximal", pairs=1000)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("independent_redraw", "second-marginal"),
+        ("wrong_axis", "meeting-law"),
+        ("too_eager", "beats-tv"),
+        ("shared_uniform", "batch"),
+    ],
+)
+def test_each_faulty_coupling_fails_for_its_cause(name, kind):
+    assert kind in kinds(getattr(couplings, name), batch=50)
+
+
+def test_met_chains_must_stay_met():
+    assert kinds(couplings.parts_after_meeting, coupling="any", pairs=1000) == ["parting"]
+
+
+def test_both_chains_must_follow_the_scheme():
+    assert {"first-marginal", "second-marginal"} <= set(
+        kinds(couplings.one_shot, "UBU", coupling="any", batch=100)
+    )
+
+
+def test_one_shot_is_not_maximal():
+    assert kinds(couplings.one_shot, coupling="maximal", batch=100) == ["meeting-law"]
+
+
+def test_meeting_to_rounding_needs_a_tolerance():
+    with pytest.raises(AssertionError, match="give a meeting tolerance"):
+        assert_coupling(couplings.meets_to_rounding, "OBABO", batch=100)
+    assert_coupling(couplings.meets_to_rounding, "OBABO", batch=100, meeting_tolerance=1e-9)
+
+
+def test_a_flag_must_be_true_to_the_states():
+    def boastful(x, v, x2, v2, grad, h, gamma, mass, kT, rng):
+        states = couplings.one_shot(x, v, x2, v2, grad, h, gamma, mass, kT, rng)
+        return *states, [True] * len(x)
+
+    assert kinds(boastful, batch=100) == ["flag"]
+
+
+def test_singular_noise_has_no_one_shot_law():
+    def synchronous(x, v, x2, v2, grad, h, gamma, rng):
+        state = rng.bit_generator.state
+        first = steps.baoab(x, v, grad, h, gamma, 1, 1, rng)
+        rng.bit_generator.state = state
+        return *first, *steps.baoab(x2, v2, grad, h, gamma, 1, 1, rng)
+
+    assert_coupling(synchronous, "BAOAB", "any", pairs=1000)
+    with pytest.raises(kinverify.InputError, match="one-shot is undefined for BAOAB"):
+        assert_coupling(synchronous, "BAOAB")
+
+
+def test_an_integrator_is_no_coupling():
+    with pytest.raises(kinverify.InputError, match="x2 and v2"):
+        assert_coupling(steps.baoab, "BAOAB")

@@ -1,0 +1,80 @@
+"""Reading the options that say where to probe."""
+
+import numpy as np
+
+from kinverify.model.errors import InputError, quoted
+from kinverify.model.numbers import (
+    NumberLike,
+    VectorLike,
+    read_choice,
+    read_count,
+    read_number,
+    read_positive,
+    read_vector,
+)
+from kinverify.verify.auditing.measurements import DOUBLE, SINGLE
+from kinverify.verify.auditing.settings import DEFAULT_GAMMA_H, Design
+
+MAX_AUDIT_DIMENSION = 64
+PARAMETER_RANGE = (1e-30, 1e30)
+GAMMA_H_RANGE = (1e-8, 1e4)
+_EPSILONS = {"float32": SINGLE, "float64": DOUBLE}
+
+
+def read_between(value: NumberLike, option: str, least: float, most: float) -> float:
+    number = (read_positive if least > 0 else read_number)(value, option)
+    if not read_number(least, option) <= number <= read_number(most, option):
+        raise InputError(f"must be between {least:g} and {most:g}, got {quoted(value)}", option)
+    return float(number)
+
+
+def read_epsilon(dtype: object) -> float:
+    name = dtype.__name__ if isinstance(dtype, type) else str(dtype)
+    return _EPSILONS[read_choice(name, "dtype", _EPSILONS)]
+
+
+def read_design(
+    h: NumberLike | None,
+    gamma: NumberLike | None,
+    mass: NumberLike | VectorLike | None,
+    kT: NumberLike | None,
+    gamma_h: VectorLike | None,
+    dimension: NumberLike | None,
+) -> Design:
+    def parameter(value: NumberLike | None, option: str) -> float | None:
+        return None if value is None else read_between(value, option, *PARAMETER_RANGE)
+
+    size = None
+    if dimension is not None:
+        size = read_count(dimension, "dimension", most=MAX_AUDIT_DIMENSION)
+    masses = None
+    if mass is not None:
+        entries = read_vector(
+            mass if isinstance(mass, str) else np.ravel(np.array(mass, object)), "mass"
+        )
+        masses = tuple(read_between(entry, "mass", *PARAMETER_RANGE) for entry in entries)
+        if not 0 < len(masses) <= MAX_AUDIT_DIMENSION:
+            raise InputError(f"must have from 1 to {MAX_AUDIT_DIMENSION} entries", "mass")
+        if len(masses) > 1:
+            if size not in (None, len(masses)):
+                raise InputError(f"has {len(masses)} entries, but the dimension is {size}", "mass")
+            size = len(masses)
+    ends = read_vector(DEFAULT_GAMMA_H if gamma_h is None else gamma_h, "gamma_h")
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise InputError("must be two numbers, the smaller first, such as 1e-3,2", "gamma_h")
+    least, most = (read_between(end, "gamma_h", *GAMMA_H_RANGE) for end in ends)
+    design = Design(
+        parameter(h, "h"),
+        parameter(gamma, "gamma"),
+        parameter(kT, "kT"),
+        masses,
+        size,
+        (least, most),
+    )
+    if (
+        design.h
+        and design.gamma
+        and not GAMMA_H_RANGE[0] <= design.h * design.gamma <= GAMMA_H_RANGE[1]
+    ):
+        raise InputError("times h must be between {:g} and {:g}".format(*GAMMA_H_RANGE), "gamma")
+    return design
