@@ -81,7 +81,7 @@ class Contrast:
         squares = (
             axis.squared_shift + axis.count * axis.excess * axis.excess / 2 for axis in self.axes
         )
-        return sum(squares).nonnegative_part().sqrt()
+        return sum(squares, arb(0)).nonnegative_part().sqrt()
 
     @cached_property
     def slack(self) -> Scalar:
@@ -99,7 +99,9 @@ class Contrast:
     @cached_property
     def quick_bounds(self) -> Scalar:
         """The TV of the shift alone, give or take Pinsker's bound on that of the covariances."""
-        squares = sum(a.count * a.excess * a.excess / (1 + a.excess).min(1) for a in self.axes)
+        squares: Scalar = sum(
+            a.count * a.excess * a.excess / (1 + a.excess).min(1) for a in self.axes
+        )
         doubt = (squares.nonnegative_part() / 8).sqrt() + self.slack
         if not doubt < 1:
             return arb(0.5, 0.5)

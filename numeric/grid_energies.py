@@ -179,7 +179,7 @@ def _by_doubling(
 @helper
 def _is_accurate(log_energy: Tracked) -> bool:
     scale = -log_energy.value if log_energy.value < _UNDERFLOW else 1.0
-    return math.isfinite(log_energy.value) and log_energy.error <= 0.9 * TOLERANCE * scale
+    return math.isfinite(log_energy.value) and bool(log_energy.error <= 0.9 * TOLERANCE * scale)
 
 
 @helper

@@ -75,7 +75,7 @@ class _Change:
         return self * -1
 
     def __rsub__(self, other: Any) -> "_Change":
-        return -self + other
+        return (-self).__add__(other)
 
     def __pow__(self, power: int) -> Any:
         return prod([self] * power)

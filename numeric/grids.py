@@ -96,7 +96,9 @@ def exact_grid(
             advance(1)
     with np.errstate(over="ignore", under="ignore"):
         energy = np.exp(log_energy)
-    return ExactGrid(*(part.reshape(shape) for part in (tv, energy, log_energy)), missing.size)
+    return ExactGrid(
+        tv.reshape(shape), energy.reshape(shape), log_energy.reshape(shape), missing.size
+    )
 
 
 def _read_floats(value: ArrayLike, option: str, *, positive: bool = False) -> Any:
@@ -140,7 +142,7 @@ def _blocks(arrays: list[Any]) -> Iterator[tuple[slice, tuple[Any, Any]]]:
     start = 0
     flags: Any = ["external_loop", "buffered", "zerosize_ok"]
     for *floats, counts in np.nditer(arrays, flags, order="C", buffersize=_BLOCK):
-        yield slice(start, start + len(counts)), (np.stack(floats), counts.copy())
+        yield slice(start, start + len(counts)), (np.array(floats, order="C"), counts.copy())
         start += len(counts)
 
 

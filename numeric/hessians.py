@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 
 from kinverify.model.errors import InputError
 from kinverify.model.limits import MAX_DIMENSION
-from kinverify.model.numbers import VectorLike, read_vector, write_number
+from kinverify.model.numbers import VectorLike, read_number, read_vector, write_number
 
 MatrixLike: TypeAlias = str | Iterable[VectorLike]
+_ZERO = Fraction(0)
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,22 @@ def read_matrix(value: MatrixLike, option: str) -> tuple[tuple[Fraction, ...], .
     given = list(value) if isinstance(value, Iterable) else [value]
     if len(given) > MAX_DIMENSION:
         raise InputError(f"has more rows than the limit of {MAX_DIMENSION:,}", option)
-    rows = tuple(read_vector(row, option) for row in given)
+    rows = tuple(_read_row(row, option) for row in given)
     if not rows or not rows[0]:
         raise InputError("is empty", option)
     if any(len(row) != len(rows[0]) for row in rows):
         raise InputError("has rows of different lengths", option)
     return rows
+
+
+def _read_row(row: VectorLike, option: str) -> tuple[Fraction, ...]:
+    if isinstance(row, str) or not isinstance(row, Iterable):
+        return read_vector(row, option)
+    # Large matrices are mostly zeros, which need no reading.
+    return tuple(
+        _ZERO if isinstance(entry, float) and entry == 0 else read_number(entry, option)
+        for entry in row
+    )
 
 
 def read_hessian(value: MatrixLike | Hessian, option: str = "hessian") -> Hessian:

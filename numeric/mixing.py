@@ -9,6 +9,7 @@ from flint import arb, ctx
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InputError, quoted
+from kinverify.model.flows import is_absent
 from kinverify.model.limits import MAX_STEPS
 from kinverify.model.numbers import (
     NumberLike,
@@ -19,9 +20,9 @@ from kinverify.model.numbers import (
     write_number,
 )
 from kinverify.model.progress import progress
-from kinverify.model.schemes import SchemeLike, read_scheme
+from kinverify.model.schemes import Scheme, SchemeLike, read_scheme
 from kinverify.numeric.approach import Approach, GaussianMode
-from kinverify.numeric.balls import ball
+from kinverify.numeric.balls import BALLS, ball
 from kinverify.numeric.chains import Chain, read_chain, read_modes
 from kinverify.numeric.confirmed import bits_for, rising_precisions, unconfirmed
 from kinverify.numeric.hessians import MatrixLike
@@ -120,8 +121,10 @@ def _around(time: int) -> list[int]:
 
 
 def _require_equilibrium(chain: Chain, mode: Mode, option: str) -> None:
-    if not chain.scheme.has_friction and chain.scheme.has_velocity:
-        raise InputError(f"{chain.scheme} has no stationary law", "scheme")
+    if _lacks_a_part(chain.scheme):
+        raise InputError(
+            f"{chain.scheme} has no stationary law: it needs drift, force and friction", "scheme"
+        )
     for bits in rising_precisions(128):
         with ctx.workprec(bits):
             if mode.curvature <= 0:
@@ -129,6 +132,17 @@ def _require_equilibrium(chain: Chain, mode: Mode, option: str) -> None:
             if mode.curvature > 0 and _is_stable(ModeKernel(chain, mode)):
                 return
     raise unconfirmed("the stability of the step")
+
+
+def _lacks_a_part(scheme: Scheme) -> bool:
+    if scheme.is_diffusion or not scheme.has_velocity:
+        return False
+    stages = scheme.stages(arb(1), arb(1), BALLS)
+    return (
+        all(is_absent(stage.x_from_v) for stage in stages)
+        or all(is_absent(stage.var_v) for stage in stages)
+        or not any(stage.uses_force for stage in stages)
+    )
 
 
 def _is_stable(mode: ModeKernel) -> bool:

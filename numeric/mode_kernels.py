@@ -129,7 +129,7 @@ class ModeKernel:
         if not reached or self.ties.vanishes(lambda kernel: kernel.covariance.trace):
             raise NeverMeets
         matrix, noise = self.ties.in_balls.transition, self.ties.in_balls.covariance
-        squared_gap = sum(_squared_length(matrix.apply(*gap)) for gap in gaps)
+        squared_gap: Scalar = sum(_squared_length(matrix.apply(*gap)) for gap in gaps)
         factor = (matrix @ noise).trace / noise.trace
         return Motion.on_a_line(factor, noise.trace, squared_gap.sqrt())
 

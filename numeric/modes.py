@@ -91,7 +91,7 @@ def split_into_modes(
             matrix = fmpq_mat(size, size, entries)
             point = fmpq_mat([[rational(x[i]), rational(v[i])] for i in block])
             factors = matrix.charpoly().factor()[1]
-            minimal = prod(factor for factor, _ in factors)
+            minimal = prod((factor for factor, _ in factors), start=_ONE)
             products = _resolvent_numerator(matrix, point, minimal)
             for factor, multiplicity in factors:
                 key = tuple((factor / factor.leading_coefficient()).coeffs())

@@ -137,7 +137,7 @@ def _record(
     is_infinite = energy == arb.pos_inf()
     if not (is_infinite or energy.is_zero() or (energy > 0 and energy.is_finite())):
         return False
-    limits = {tv_from_energy: arb(1), met_from_energy: arb(0)}
+    limits: dict[object, Scalar] = {tv_from_energy: arb(1), met_from_energy: arb(0)}
     values, reasons, infinite = {}, {}, set()
     for name, formula in formulas.items():
         if formula is met_from_energy and not is_infinite and energy > _LARGEST_ENERGY_FOR_MET:

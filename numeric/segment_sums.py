@@ -127,7 +127,7 @@ class _Walk:
         neglected: Scalar,
     ) -> _Segment:
         last = first + length - 1
-        floor = sum(term.at_least(first, last) for term in floors).lower()
+        floor = arb(sum(term.at_least(first, last) for term in floors)).lower()
         if not floor > 0:
             raise NeedsPrecision
         kept, small = [], self.tolerance / len(terms)
@@ -226,7 +226,7 @@ class _Walk:
 def _taylor(parts: Sequence[tuple[Scalar, Scalar]], length: int) -> Scalar:
     """The real part of the sum of factor(t) e^(rate t), with each exponential cut short."""
     with series_length(length):
-        total = sum(
+        total: Scalar = sum(
             factor * acb_poly(acb_series([0, rate]).exp().coeffs()) for factor, rate in parts
         )
     return arb_poly([part.real for part in total.coeffs()])

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from numba import types
 from numba.extending import overload
@@ -15,16 +15,13 @@ ROUNDOFF = 2.0**-53
 _TINY = 1e-280
 
 
-class Tracked(NamedTuple):
+class _Tracked(NamedTuple):
     value: float
     error: float
 
-    if TYPE_CHECKING:
 
-        def __add__(self, other: "Tracked") -> "Tracked": ...  # type: ignore[override]
-        def __sub__(self, other: "Tracked") -> "Tracked": ...
-        def __mul__(self, other: "Tracked") -> "Tracked": ...  # type: ignore[override]
-        def __truediv__(self, other: "Tracked") -> "Tracked": ...
+# Its arithmetic exists only in compiled code, which a type checker cannot see.
+Tracked: Any = _Tracked
 
 
 def _operator(symbol: Callable[..., Any]) -> Callable[[Any], None]:
