@@ -25,7 +25,7 @@ FORMATS = ("pdf", "png", "csv")
 BLUE, RED, GREEN, ORANGE, PURPLE, GREY = (
     "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#666666",
 )  # fmt: skip
-_INCHES = (6.3, 2.9)
+_INCHES = (6.3, 2.5)
 # Data are rounded to this, which is far below what the eye sees and above rounding errors.
 DIGITS = 8
 _STYLE = {

@@ -1,7 +1,7 @@
 """`report`: check claims, derive schemes, draw figures, and write it all as LaTeX."""
 
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
@@ -93,6 +93,7 @@ def report(
         derivations,
         charts,
         _command(asked, options),
+        shlex.join(_words({"thorough": thorough, "certify": certify, "seed": seed})),
         seed,
         prefix,
     )
@@ -151,10 +152,10 @@ def _command(asked: Sequence[ClaimLike], options: Mapping[str, object]) -> str |
     names = [_portable(name) for name in asked if isinstance(name, str | PathLike)]
     if len(names) < len(asked):
         return None
-    words = [
-        word
-        for option, value in options.items()
-        if value
-        for word in ([f"--{option}"] if value is True else [f"--{option}", str(value)])
-    ]
-    return shlex.join(["kinverify", "report", *names, *words, "--out", "DIR", "--pdf"])
+    return shlex.join(["kinverify", "report", *names, *_words(options), "--out", "DIR", "--pdf"])
+
+
+def _words(options: Mapping[str, object]) -> Iterator[str]:
+    for option, value in options.items():
+        if value:
+            yield from [f"--{option}"] if value is True else [f"--{option}", str(value)]

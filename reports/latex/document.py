@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any
 
 from kinverify.reports.derivation_latex import section_latex
+from kinverify.reports.figures.api import FIGURES
 from kinverify.reports.figures.charts import Chart
 from kinverify.reports.latex.escaping import escape
 from kinverify.reports.latex.glossary import glossary
@@ -35,6 +36,8 @@ class Contents:
     charts: tuple[Chart, ...]
     # The command that makes the same report; None if a claim was given as a Python object.
     command: str | None
+    # The options with which `kinverify check` gathers the same evidence.
+    effort: str
     seed: int
     prefix: str
 
@@ -50,7 +53,7 @@ class Entry:
     def title(self) -> str:
         """Only the catalogue marks formulas in a title: a user's is text, whatever is in it."""
         claim = self.checked.claim
-        return marked_words(claim.title) if is_built_in(claim) else escape(claim.title)
+        return marked_words(claim.title) if self.is_built_in else escape(claim.title)
 
     @property
     def heading(self) -> str:
@@ -58,10 +61,18 @@ class Entry:
         return escape(title[:_LONGEST_HEADING] + "…") if title[_LONGEST_HEADING:] else self.title
 
     @property
-    def command(self) -> str | None:
-        claim = self.checked.claim
-        by_name = f"kinverify check {claim.name}" if is_built_in(claim) else None
-        return self.checked.evidence.reproduce or by_name
+    def is_built_in(self) -> bool:
+        return is_built_in(self.checked.claim)
+
+    @property
+    def figures(self) -> list[str]:
+        return [name for name, subject in FIGURES.items() if self.checked.name in subject.claims]
+
+    @property
+    def section(self) -> str:
+        if self.reference == "summary":
+            return "Claims from the authors' summary"
+        return "Claims from other published work" if self.reference else "Claims"
 
     @property
     def notes(self) -> dict[str, list[str]]:
@@ -91,7 +102,7 @@ def report_files(contents: Contents) -> dict[str, bytes]:
         "report",
         **_shared(contents, entries, whole=True),
         parts=parts | (bibliography if cited else {}),
-        groups=[(key, list(group)) for key, group in groupby(entries, lambda one: one.reference)],
+        groups=[(key, list(group)) for key, group in groupby(entries, lambda one: one.section)],
     )
     texts = {
         MAIN: main,

@@ -10,7 +10,7 @@ from kinverify.model.tokens import spell_out
 _LONGEST_WORD = 24
 _PIECE = 8
 # If the line is broken here, it may also be left short.
-_BREAK = r"\hfil\penalty500\hfilneg "
+_BREAK = r"\hfil\penalty%d\hfilneg "
 
 GREEK = frozenset(
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "  # noqa: SIM905
@@ -83,8 +83,10 @@ def _word(word: str) -> str:
     is_long = len(clusters) > _LONGEST_WORD
     pieces = []
     for index, (previous, cluster) in enumerate(zip(["", *clusters], clusters, strict=False)):
-        if "U+" in previous or (is_long and index and index % _PIECE == 0):
-            pieces.append(_BREAK)
+        if "U+" in previous or (is_long and previous in ("/", ",", r"\_")):
+            pieces.append(_BREAK % 100)
+        elif is_long and index and index % _PIECE == 0:
+            pieces.append(_BREAK % 2000)
         if previous == cluster and cluster in "-',":
             pieces.append("{}")
         pieces.append(cluster)

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, cast
 
 from kinverify.model.numbers import write_number
 from kinverify.numeric.confirmed import Confirmed
+from kinverify.numeric.mixing_results import Distance, GaussianMixing, KappaScaling
 from kinverify.numeric.outcomes import ExactResult
 from kinverify.reports.latex.escaping import escape
 from kinverify.reports.latex.formulas import formula_box, without_breaks
@@ -12,6 +14,9 @@ from kinverify.reports.latex.naming import rate_text
 from kinverify.reports.latex.prose import FORMULA, bare_formula, prose
 from kinverify.verify.checking import CheckResult
 from kinverify.verify.claims import CheckedClaim, Claim
+
+if TYPE_CHECKING:
+    from kinverify.numeric.simulation.results import Simulation
 
 _EXACT_QUANTITIES = {
     "tv": "tv",
@@ -104,13 +109,42 @@ def _mathematics(text: str) -> str:
 
 
 def _rows(result: object) -> Iterator[tuple[str, ...]]:
-    if isinstance(result, ExactResult):
-        yield from _exact_rows(result)
-        return
-    # Imported here, so that showing an exact value does not load Numba.
-    from kinverify.numeric.simulation.results import Simulation
+    match result:
+        case ExactResult():
+            return _exact_rows(result)
+        case GaussianMixing():
+            return _mixing_rows(result)
+        case KappaScaling():
+            return _scaling_rows(result)
+    return _simulation_rows(cast("Simulation", result))
 
-    assert isinstance(result, Simulation)
+
+def _distance(distance: Distance) -> str:
+    return distance.value or f"[{distance.lower}, {distance.upper}]"
+
+
+def _mixing_rows(result: GaussianMixing) -> Iterator[tuple[str, ...]]:
+    yield "n", "TV to the stationary law", "TV to the target"
+    for point in result.curve:
+        yield str(point.n), _distance(point.to_stationary), _distance(point.to_target)
+    yield "inf", "0", _distance(result.floor)
+    within = f"steps to within {write_number(result.epsilon)}"
+    yield (
+        within,
+        str(result.time),
+        str(result.time_to_target or "none: the floor is too high"),
+    )
+
+
+def _scaling_rows(result: KappaScaling) -> Iterator[tuple[str, ...]]:
+    yield "kappa", "steps of OBABO", "its floor", "steps of overdamped Euler", "its floor"
+    for row in result.rows:
+        kinetic = str(row.kinetic), _distance(row.kinetic_floor)
+        overdamped = str(row.overdamped), _distance(row.overdamped_floor)
+        yield write_number(row.kappa), *kinetic, *overdamped
+
+
+def _simulation_rows(result: "Simulation") -> Iterator[tuple[str, ...]]:
     low, high = result.interval
     yield "coupling", f"{result.coupling}, {result.pairs:,} pairs of {result.scheme}"
     yield "P(not_met)", f"{result.not_met:.6g} ± {result.stderr:.2g}"

@@ -10,6 +10,8 @@ from kinverify.reports.latex.notation import is_symbol
 
 # A statement's formula that is wider than this many characters gets a line of its own.
 _WIDEST_INLINE = 34
+# The hyphen in such a value is no minus sign.
+_CHOICE = re.compile(r"(scheme|coupling|trajectory) = ([A-Za-z-]+)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 _VECTOR = re.compile(r"[-+\d./e]+(, ?[-+\d./e]+)+")
 FORMULA = re.compile(r"`([^`]+)`([.,;:]?)")
@@ -28,6 +30,8 @@ def prose(text: str, *, displays: bool = False) -> str:
 
 
 def _formula(text: str, stop: str, *, displays: bool) -> str:
+    if choice := _CHOICE.fullmatch(text):
+        return point({choice[1]: choice[2]}) + stop
     inline = formula_box(text)
     if inline is None:
         return typewriter(text) + stop
@@ -45,8 +49,8 @@ def term(text: str) -> str:
     """
     if "`" in text:
         return prose(text)
-    if _THOUSANDS.fullmatch(text):
-        return text
+    if _THOUSANDS.fullmatch(text) or text == "-":
+        return text.replace("-", "--")
     return bare_formula(f"({text})" if _VECTOR.fullmatch(text) else text) or marked_words(text)
 
 
@@ -71,6 +75,11 @@ def bare_formula(text: str) -> str | None:
         box = formula_box(text)
         return f"${box.latex}$" if box else None
     return None
+
+
+def computed(values: Mapping[str, str]) -> str:
+    """Computed values, whose names are words joined by underscores."""
+    return point({re.sub(r"(?<=\w{3})_", " ", name): value for name, value in values.items()})
 
 
 def point(values: Mapping[str, str]) -> str:

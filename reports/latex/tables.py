@@ -1,5 +1,6 @@
 """Laying out a table of evidence so that it fits the width and the height of a page."""
 
+import re
 from dataclasses import dataclass
 
 from kinverify.reports.latex.notation import visible_length
@@ -11,6 +12,7 @@ _LINE = 84
 _WIDEST_UNWRAPPED = 26
 _COLUMN_GAP = 2.5
 _LINES_PER_PART = 36
+_BEFORE_PARAMETERS = re.compile(r" (?=\(`\w+ = .*\)$)")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,9 @@ def lay_out(table: Table) -> TableLayout:
             lines = 0
         parts[-1].append(row)
         lines += height
-    return TableLayout(prose(table.caption), columns, header, parts)
+    # The parameters that all rows share get a line of their own.
+    caption = r"\par ".join(map(prose, _BEFORE_PARAMETERS.split(table.caption, maxsplit=1)))
+    return TableLayout(caption, columns, header, parts)
 
 
 def _wrapped_widths(widths: list[float]) -> dict[int, float]:

@@ -9,7 +9,7 @@ import jinja2
 from kinverify.reports.figures.charts import in_words
 from kinverify.reports.latex.escaping import escape, typewriter
 from kinverify.reports.latex.naming import rate_text
-from kinverify.reports.latex.prose import point, prose, term
+from kinverify.reports.latex.prose import computed, marked_words, point, prose, term
 from kinverify.reports.latex.tables import lay_out
 from kinverify.verify.sources import REFERENCES, source_label
 
@@ -34,6 +34,8 @@ def _environment() -> jinja2.Environment:
         "text": escape,
         "typewriter": typewriter,
         "prose": prose,
+        "marked_words": marked_words,
+        "computed": computed,
         "term": term,
         "point": point,
         "lay_out": lay_out,

@@ -124,4 +124,4 @@ def test_what_is_no_formula_is_text(text):
 
 
 def test_words_in_a_cell_stay_words():
-    assert [term(cell) for cell in ("one-shot", "a miss", "-")] == ["one-shot", "a miss", "-"]
+    assert [term(cell) for cell in ("one-shot", "a miss", "-")] == ["one-shot", "a miss", "--"]

@@ -1,3 +1,5 @@
+import pytest
+
 from report_tests.samples import SPECIALS, claim, claim_made_of
 
 import kinverify
@@ -26,3 +28,15 @@ def test_claims_and_their_verdicts_show_as_mathematics():
 def test_users_text_is_no_markup():
     shown = kinverify.check(claim_made_of(f"<b>*{SPECIALS}"))._repr_markdown_()
     assert r"\<b\>\*50% \& a\_b" in shown and "<b>" not in shown
+
+
+def test_mixing_shows_its_curve_and_its_scaling():
+    curve = kinverify.mixing(gamma=1, h="0.5", alpha=1, start="3,0", n=10)
+    assert rf"\infty & 0 & {curve.floor.value}" in curve._repr_latex_()
+    assert "100 & 30 & 0.799052 & 185" in kinverify.mixing(kappa="100")._repr_latex_()
+
+
+@pytest.mark.extended
+def test_a_simulation_shows_its_error():
+    run = kinverify.simulate(coupling="one-shot", gamma=1, h=1, n=2, alpha=1, gap="1,0", pairs=100)
+    assert rf"\mathrm{{P}}(\text{{not met}}) & {run.not_met:.6g} \pm" in run._repr_latex_()
