@@ -1,5 +1,6 @@
 """A derivation as LaTeX that needs only amsmath, to paste or `\\input` into a paper."""
 
+import math
 import re
 from collections.abc import Iterable
 from itertools import count
@@ -30,9 +31,11 @@ def section_latex(section: Section, label_prefix: str) -> str:
     lines = [_CHECKED]
     for step in section.steps:
         lines.append(_JOINED_NAMES.sub("--", step.latex_sentence))
-        for start in range(0, len(step.equations), _EQUATIONS_PER_DISPLAY):
-            end = start + _EQUATIONS_PER_DISPLAY
-            is_last = end >= len(step.equations)
+        size = len(step.equations)
+        displays = math.ceil(size / _EQUATIONS_PER_DISPLAY)
+        for k in range(displays):
+            start, end = k * size // displays, (k + 1) * size // displays
+            is_last = end == size
             lines += [
                 rf"\begin{{equation}}\label{{{label_prefix}{section.key}:{next(numbers)}}}",
                 # This keeps a check on the page of its equation.

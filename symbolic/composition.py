@@ -34,11 +34,9 @@ def compose(scheme: Scheme) -> tuple[Section, Notation]:
     naming = name_coefficients(scheme)
     matrices = [MatrixSymbol(f"M_{flow.letter}", 2, 2) for flow in reversed(scheme.flows)]
     words = "The first letter acts first, so its matrix stands last in the transition matrix"
-    steps = [
-        _introduction(naming),
-        *_flow_steps(naming),
-        Step(say(words), (equal(A, product(*matrices)),)),
-    ]
+    steps = [_introduction(naming), *_flow_steps(naming)]
+    if len(matrices) > 1:
+        steps.append(Step(say(words), (equal(A, product(*matrices)),)))
     flows = [naming.flows[flow] for flow in scheme.flows]
     transition, noise, partial = _multiply_out(flows, naming.notation)
     if partial:
@@ -49,9 +47,11 @@ def compose(scheme: Scheme) -> tuple[Section, Notation]:
     notation = naming.notation.define(*partial).assume(entries).define(*equations)
     if len(matrices) > 1:
         steps.append(Step(say("The product is"), tuple(equations), "each multiplication"))
+    else:
+        steps.append(Step(say("That is the whole step, so"), tuple(equations)))
 
     if noise.cols:
-        noise_steps, notation = _noise_steps(noise, notation)
+        noise_steps, notation = _noise_steps(noise, notation, carried=len(flows) > 1)
         steps += noise_steps
     else:
         notation = notation.assume({Q: ZERO})
@@ -134,17 +134,20 @@ def _times(left: Expression, right: Expression) -> Expression:
     return result
 
 
-def _noise_steps(noise: Expression, notation: Notation) -> tuple[list[Step], Notation]:
+def _noise_steps(
+    noise: Expression, notation: Notation, *, carried: bool
+) -> tuple[list[Step], Notation]:
     symbol = MatrixSymbol("B", *noise.shape)
-    words = "Each noise is carried through the sub-flows that follow it. "
+    words = "Each noise is carried through the sub-flows that follow it. In the order of drawing,"
+    words = words if carried else "For the noise,"
     if fits(equal(symbol, noise)):
-        sentence, shown = say(words + "In the order of drawing,"), [equal(symbol, noise)]
+        sentence, shown = say(words), [equal(symbol, noise)]
     else:
-        sentence = say(words + "In the order of drawing, the columns of {} are", symbol)
+        sentence = say(words + " the columns of {} are", symbol)
         shown = [equal(MatrixSymbol(f"b_{k + 1}", 2, 1), noise[:, k]) for k in range(noise.cols)]
     square = product(symbol, sympy.Transpose(symbol))
     notation = notation.assume({symbol: noise, Q: square})
-    steps = [Step(sentence, tuple(shown), "each multiplication")]
+    steps = [Step(sentence, tuple(shown), "each multiplication" if carried else None)]
 
     value = _covariance_entries(noise, notation)
     if value is None:

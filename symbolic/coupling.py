@@ -71,7 +71,7 @@ def coupling_sections(notation: Notation) -> tuple[list[Section], dict[str, str]
     control = _section("control", notation.verify(sentence, equal(sympy.Determinant(second), 0)))
     sentence = say(
         "Two chains whose means differ by a vector outside the range of {} have mutually singular "
-        "laws, so {}.",
+        "laws, so {}. Inside that range they are Gaussians of lower dimension.",
         *(GRAMIAN, equal(_TV, 1)),
     )
     return [control, _section("tv", Step(sentence)), one_shot], {

@@ -169,7 +169,7 @@ def _spectral_steps() -> tuple[Step, ...]:
         say("Any two distinct eigenvalues, real or complex, on an edge or not, then give"),
         total(*(product(_G(N, ratio), part) for ratio, part in parts.items())),
     )
-    words = "For the remaining case, {}, let {}. This is {} at {}, and elsewhere"
+    words = "More generally, and for {} too, let {}. This is {} at {}, and elsewhere"
     return (
         Notation().by_induction(
             say(words, equal(DET**2, 1), series, N, equal(z, 1)),

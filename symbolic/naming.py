@@ -87,7 +87,9 @@ class _Namer:
         """A triangular square root of the covariance."""
         if is_absent(stage.var_v):
             return None
-        sigma = self.spread("sigma", stage.var_v)
+        balanced = 1 - self.symbol("eta") ** 2
+        keeps_temperature = vanishes(balanced - stage.var_v, self.names)
+        sigma = self.spread("sigma", balanced if keeps_temperature else stage.var_v)
         if is_absent(stage.var_x):
             return ImmutableMatrix([0, sigma])
         shared = GAMMA * self.symbol("phi") ** 2

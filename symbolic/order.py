@@ -83,6 +83,8 @@ def _on_quadratics(scheme: Scheme) -> list[Step]:
         expansions.append(equal(matrix, expanded))
     known = Notation(_with_diffusion(scheme)).define(*values).definitions
     words = "Against the diffusion's propagator {} and covariance {} over the same time,"
+    if not scheme.has_velocity:
+        words += " with zeros in the place of a velocity,"
     expanded = by_expansion(say(words, *_EXACT.values()), known, *expansions)
     verdict = (
         f"So on quadratic potentials the weak order is {errors.order}."
@@ -144,7 +146,7 @@ def general_steps(scheme: Scheme) -> list[Step]:
                 equal(acting(Symbol("T_h")), expansion),
                 equal(acting(leading), _applied(error.terms)),
             ),
-            "an exact expansion of the operators, which on quadratics matches that of the matrices",
+            "an exact expansion of the operators, matched with the matrices on quadratics",
         ),
         Step(say(conclusion)),
     ]

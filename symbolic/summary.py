@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from sympy import Symbol
+
 from kinverify.symbolic.printing import Equation, text
 from kinverify.symbolic.steps import Section, Step, equal, say
 from kinverify.symbolic.symbols import ALPHA, GAMMA, GRAMIAN, A, H, N, Q, S
@@ -30,23 +32,31 @@ def summarise(sections: Iterable[Section]) -> Section:
         for equation in (*found("control", "m", "energy"), *found("tv", "TV"))
     ]
     one_shot = found("one-shot", "P(not met)", "Theta_n", "m_k", "theta_k")
+    words = "One step multiplies the state by {} and adds noise of covariance {}"
+    opening = say(words + (", with" if step else "."), A, Q)
     parts = (
         (say("Write"), names if step or region or law else ()),
-        (say("One step multiplies the state by {} and adds noise of covariance {}:", A, Q), step),
+        (opening, step),
         (say("The scheme is stable exactly where"), region),
         (say("Where it is stable, its stationary covariance {} is", S), law),
         (
             say(
-                "With {} for the covariance after {} steps, the distance between two starts is",
+                "Where the covariance {} after {} steps is invertible, two chains that start a gap "
+                "{} apart have",
                 GRAMIAN,
                 N,
+                Symbol("dz"),
             ),
             distance,
         ),
         (
-            say("The iterated one-shot coupling has"),
+            say("Where {} and {} are invertible, the iterated one-shot coupling has", A, Q),
             [equal(e.sides[0], e.sides[-1]) for e in (*one_shot[2:], *one_shot[1::-1])],
         ),
     )
-    shown = tuple(Step(sentence, tuple(equations)) for sentence, equations in parts if equations)
+    shown = tuple(
+        Step(sentence, tuple(equations))
+        for sentence, equations in parts
+        if equations or sentence is opening
+    )
     return Section("summary", "Summary", shown)

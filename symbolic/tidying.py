@@ -8,7 +8,6 @@ from flint import fmpq
 from kinverify.symbolic.algebra import Definitions, Field, TooLargeError, Value
 from kinverify.symbolic.ratios import Polynomial, Ratio, coefficients
 from kinverify.symbolic.symbols import ALPHA, Expression
-from kinverify.symbolic.widths import width
 
 # A polynomial with more terms than this is past printing, whatever its form.
 _MAX_PRINTED_TERMS = 40
@@ -20,8 +19,8 @@ def factored(expression: Expression, definitions: Definitions | None = None) -> 
     """A scalar or a matrix with its names expanded, in lowest terms and factored.
 
     >>> x = sympy.Symbol("x")
-    >>> factored((x**2 - 1) * (x - 2) / 2)
-    (1 - x/2)*(1 - x**2)
+    >>> factored((x**2 - 1) * (ALPHA - 2) / 2)
+    (1 - alpha/2)*(1 - x**2)
     """
     field = Field([expression], definitions or {})
     return written(field, field.value(expression))
@@ -75,9 +74,8 @@ class _Writer:
         found = _merge_binomials([(factor, int(power)) for factor, power in found])
         scaled = []
         for factor, power in found:
-            monomial, lowest = min(factor.terms(), key=lambda term: self.rank(term[0]))
-            is_simple = not any(monomial) and (len(factor) == 2 or self.is_plain_in_alpha(factor))
-            scale = lowest if is_simple else lowest / abs(lowest)
+            _, lowest = min(factor.terms(), key=lambda term: self.rank(term[0]))
+            scale = lowest if self.is_plain_in_alpha(factor) else lowest / abs(lowest)
             constant *= scale**power
             scaled.append((factor / scale, power))
         return constant, scaled
@@ -90,14 +88,11 @@ class _Writer:
         return (0 if self.alpha is None else monomial[self.alpha]), sum(monomial)
 
     def sum(self, polynomial: Polynomial) -> Expression:
-        """Expanded, or collected in powers of alpha if that is shorter."""
+        """Collected in powers of alpha."""
         if self.alpha is None or not self.has_alpha(polynomial) or len(polynomial) <= 2:
             return self.expanded(polynomial)
         parts = enumerate(coefficients(polynomial, self.alpha))
-        collected = sympy.Add(*(self.ratio(Ratio.of(part)) * ALPHA**k for k, part in parts))
-        if len(polynomial) > _MAX_PRINTED_TERMS:
-            return collected
-        return min(self.expanded(polynomial), collected, key=width)
+        return sympy.Add(*(self.ratio(Ratio.of(part)) * ALPHA**k for k, part in parts))
 
     def expanded(self, polynomial: Polynomial) -> Expression:
         def term(monomial: tuple[int, ...], coefficient: fmpq) -> Expression:
