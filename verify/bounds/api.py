@@ -1,0 +1,144 @@
+"""Claims over parameter ranges, from a file or from Python. Importing this is light."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from kinverify.model.errors import InputError
+from kinverify.model.numbers import NumberLike, write_number
+from kinverify.model.schemes import SchemeLike
+from kinverify.verify.bounds.files import KEYS, entries_of
+from kinverify.verify.bounds.problem import Problem, without_equations
+from kinverify.verify.bounds.reading import EntryError, entry, read_problems, read_texts
+from kinverify.verify.bounds.values import quantity_at, tv_slope, tv_slope_lipschitz
+from kinverify.verify.bounds.vocabulary import QUANTITIES
+from kinverify.verify.bounds.wording import formula_text, range_text
+from kinverify.verify.claims import CheckedClaim, Claim, Effort, Source
+from kinverify.verify.verdicts import Evidence, Verdict
+
+__all__ = [
+    "QUANTITY_NAMES",
+    "Bound",
+    "load_bound",
+    "load_claim",
+    "quantity_at",
+    "recheck_certificate",
+    "tv_slope",
+    "tv_slope_lipschitz",
+]
+
+QUANTITY_NAMES = tuple(QUANTITIES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bound:
+    """A claim file in Python, with the same keys. It is validated at once.
+
+    >>> Bound(scheme="BAOAB", claim="var_x = 1/α", ranges={"γ": 1, "h": [0.1, 1], "α": 2}).as_claim().hypotheses
+    ('`gamma = 1`', '`0.1 <= h <= 1`', '`alpha = 2`')
+    """
+
+    claim: str | Sequence[str] = ()
+    title: str = ""
+    source: str = ""
+    scheme: SchemeLike | Sequence[SchemeLike] | None = None
+    assume: str | Sequence[str] = ()
+    define: Mapping[str, NumberLike] = field(default_factory=dict)
+    constants: Mapping[str, NumberLike] = field(default_factory=dict)
+    ranges: Mapping[str, NumberLike | Sequence[NumberLike]] = field(default_factory=dict)
+    problems: tuple[Problem, ...] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        for key in ("title", "source"):
+            with entry(key):
+                if not isinstance(getattr(self, key), str):
+                    raise InputError("must be text in quotes")
+        object.__setattr__(
+            self, "problems", read_problems({key: getattr(self, key) for key in KEYS})
+        )
+
+    def as_claim(self, name: str = "bound", *, argument: str | None = None, **fields: Any) -> Claim:
+        """`argument` is how `kinverify check` finds it. `fields` override those of the claim."""
+        problem = self.problems[0]
+        schemes = tuple(str(one.scheme) for one in self.problems) if self.scheme else ()
+        claims, hypotheses = (
+            [f"`{' '.join(text.split())}`" for text in read_texts(texts)]
+            for texts in (self.claim, self.assume)
+        )
+        meanings = [f"`{key} = {formula_text(one)}`" for key, one in problem.definitions.items()]
+        meanings += [f"`{key} = {write_number(one)}`" for key, one in problem.constants.items()]
+        statement = " and ".join(claims) + (f", where {', '.join(meanings)}" if meanings else "")
+        claim = Claim(
+            name=name,
+            title=self.title or name,
+            statement=(f"For {', '.join(schemes)}: " if schemes else "") + statement + ".",
+            hypotheses=(*hypotheses, *(range_text(*item) for item in problem.ranges.items())),
+            source=Source(self.source) if self.source else None,
+            evidence=partial(_evidence, self, argument),
+            constants=tuple(problem.constants),
+            has_ranges=True,
+            schemes=schemes,
+        )
+        return replace(claim, **fields)
+
+
+def _evidence(bound: Bound, argument: str | None, effort: Effort) -> Evidence:
+    from kinverify.verify.bounds.checking import gather
+
+    def command(at: str) -> str:
+        if argument is None:
+            return f"kinverify.check(bound{f', at={at!r}' if at else ''})"
+        return shlex.join(["kinverify", "check", argument, *(["--at", at] if at else [])])
+
+    entries: dict[str, Any] = {
+        "title": bound.title,
+        "source": bound.source,
+        "scheme": None if bound.scheme is None else [str(one.scheme) for one in bound.problems],
+        "claim": read_texts(bound.claim),
+        "assume": read_texts(bound.assume),
+        "define": {name: str(formula) for name, formula in bound.define.items()},
+    }
+    try:
+        return gather(bound.problems, entries, command, effort)
+    except InputError as error:
+        if error.option or argument is None:
+            raise
+        raise InputError(f"{argument}: {error.message}") from None
+
+
+def load_bound(path: str | PathLike[str]) -> Bound:
+    with entries_of(Path(path)) as entries:
+        return Bound(**entries)
+
+
+def load_claim(path: str | PathLike[str]) -> Claim:
+    path = Path(path)
+    argument = f"./{path}" if str(path).startswith("-") else str(path)
+    return load_bound(path).as_claim(path.stem, argument=argument)
+
+
+def recheck_certificate(path: str | PathLike[str]) -> CheckedClaim:
+    """A certificate holds its own claim, which the result states."""
+    from kinverify.verify.bounds import certificates
+    from kinverify.verify.bounds.covering import CLOSED
+
+    path = Path(path)
+    entries, trees = certificates.load(path)
+    try:
+        bound = Bound(**entries)
+    except EntryError as error:
+        raise InputError(f"{path}: {error.message}") from None
+    if len(trees) != len(bound.problems):
+        raise InputError(f"{path} is damaged: it needs one tree of boxes for each scheme")
+    flaws = map(certificates.flaw_in, map(without_equations, bound.problems), trees)
+    if flaw := next(filter(None, flaws), None):
+        evidence = Evidence(Verdict.UNDECIDED, f"The certificate is not valid: {flaw}.")
+    else:
+        count = sum(int((tree == CLOSED).sum()) for tree in trees)
+        summary = f"The certificate's {count:,} boxes cover the region, and each was enclosed anew."
+        evidence = Evidence(Verdict.CERTIFIED, summary)
+    return CheckedClaim(bound.as_claim(path.stem, expected=Verdict.CERTIFIED), evidence)

@@ -1,0 +1,145 @@
+"""The evidence on a whole claim file: each of its schemes, fixed parameters and certificates."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from kinverify.model.errors import InputError, quoted, suggestion
+from kinverify.model.numbers import write_number
+from kinverify.model.tokens import spell_out
+from kinverify.verify.bounds import certificates
+from kinverify.verify.bounds.judging import Judge, Judgement, certified_constant
+from kinverify.verify.bounds.problem import Problem, Range
+from kinverify.verify.bounds.reading import read_value
+from kinverify.verify.bounds.wording import point_text, range_text
+from kinverify.verify.claims import Effort
+from kinverify.verify.verdicts import Evidence, SharpConstant, Verdict
+
+_WEAKEST_FIRST = (
+    Verdict.REFUTED,
+    Verdict.UNDECIDED,
+    Verdict.TESTED,
+    Verdict.CERTIFIED,
+    Verdict.PROVED,
+)
+
+
+def gather(
+    problems: Sequence[Problem],
+    entries: Mapping[str, Any],
+    command: Callable[[str], str],
+    effort: Effort,
+) -> Evidence:
+    fixed = _read_fixed(problems[0], effort.at)
+    effort = replace(effort, at={name: write_number(value) for name, value in fixed.items()})
+    problems = [_fixing(problem, fixed) for problem in problems]
+    if effort.certificate is not None:
+        certificates.refuse_to_overwrite(effort.certificate)
+    judges = [Judge(one, effort, time.monotonic() + effort.budget, command) for one in problems]
+    judgements: list[Judgement] = []
+    for judge in judges:
+        judgements.append(judge.judgement())
+        if judgements[-1].evidence.verdict is Verdict.REFUTED:
+            break
+    evidence = _combined(problems, [judgement.evidence for judgement in judgements])
+    notes = list(evidence.notes)
+    if fixed and evidence.verdict is not Verdict.REFUTED:
+        notes.insert(0, f"The verdict is only for {point_text(fixed)}.")
+    if effort.certificate is not None:
+        trees = [judgement.tree for judgement in judgements]
+        if any(tree is None for tree in trees):
+            notes.append("No certificate was saved, since boxes do not cover the region.")
+        else:
+            certificates.save(effort.certificate, _stored(entries, problems[0]), trees)
+    is_covered = evidence.verdict in (Verdict.PROVED, Verdict.CERTIFIED)
+    sharp = {name: _sharp(judges, name, is_covered) for name in effort.sharpen}
+    return replace(evidence, notes=tuple(notes), sharp=sharp)
+
+
+def _read_fixed(problem: Problem, at: Mapping[str, str]) -> dict[str, Fraction]:
+    known, fixed = [*problem.ranges, *problem.constants], {}
+    for typed, text in at.items():
+        name = spell_out(typed.strip())
+        matches = [name] if name in known else [one for one in known if one.lower() == name.lower()]
+        if len(matches) != 1:
+            hint = suggestion(name, known) or f"; it has {', '.join(known) or 'none'}"
+            raise InputError(f"{quoted(typed)} is no range or constant of the claim{hint}", "at")
+        name = matches[0]
+        if name in fixed:
+            raise InputError(f"gives {name} twice", "at")
+        try:
+            fixed[name] = value = read_value(name, text)
+        except InputError as error:
+            raise InputError(str(error), "at") from None
+        if (
+            name in problem.ranges
+            and not problem.ranges[name].low <= value <= problem.ranges[name].high
+        ):
+            stated = range_text(name, problem.ranges[name]).strip("`")
+            raise InputError(f"{name}={text} is outside the claim, which has {stated}", "at")
+    return fixed
+
+
+def _fixing(problem: Problem, fixed: Mapping[str, Fraction]) -> Problem:
+    return replace(
+        problem,
+        ranges={
+            name: Range(fixed[name], fixed[name]) if name in fixed else bounds
+            for name, bounds in problem.ranges.items()
+        },
+        constants={name: fixed.get(name, value) for name, value in problem.constants.items()},
+    )
+
+
+def _stored(entries: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
+    """The claim as it was certified, with every number as exact text."""
+    return {
+        **entries,
+        "constants": {name: write_number(value) for name, value in problem.constants.items()},
+        "ranges": {name: list(map(write_number, ends)) for name, ends in problem.ranges.items()},
+    }
+
+
+def _combined(problems: Sequence[Problem], results: Sequence[Evidence]) -> Evidence:
+    """The weakest verdict among the schemes."""
+    if len(problems) == 1:
+        return results[0]
+    schemes = [str(problem.scheme) for problem in problems]
+    scheme, weakest = min(
+        zip(schemes, results, strict=False),
+        key=lambda pair: (
+            _WEAKEST_FIRST.index(pair[1].verdict),
+            -float(pair[1].values.get("worst_ratio", 0)),
+        ),
+    )
+    others = [
+        f"For {other}: {result.verdict}. {result.summary}"
+        for other, result in zip(schemes, results, strict=False)
+        if other != scheme
+    ]
+    return replace(
+        weakest,
+        summary=f"For {scheme}: {weakest.summary}",
+        witness=None if weakest.witness is None else {"scheme": scheme, **weakest.witness},
+        notes=(*weakest.notes, *others),
+    )
+
+
+def _sharp(judges: list[Judge], name: str, is_covered: bool) -> SharpConstant:
+    """The constant that serves every scheme."""
+    results = [(judge, judge.sharpest(name)) for judge in judges]
+    judge, found = max(
+        results,
+        key=lambda pair: (pair[1].rank, pair[1].safer * (pair[1].value or 0)),
+    )
+    certified = judge.stated.constants[name] if is_covered and judge.effort.certify else None
+    if judge.effort.certify:
+        certified = certified_constant(judges, name, found, certified)
+    constant = judge.sharp_constant(name, found, certified)
+    if len(judges) > 1 and found.value is not None:
+        constant = replace(
+            constant, attained_at={"scheme": str(judge.stated.scheme), **constant.attained_at}
+        )
+    return constant

@@ -1,0 +1,61 @@
+"""Formulas, ranges, points and balls as text in the language of claim files."""
+
+from fractions import Fraction
+
+from kinverify.model.arithmetic import Scalar
+from kinverify.model.formulas import Formula, Name, Number
+from kinverify.model.numbers import write_number
+from kinverify.numeric.confirmed import confirmed
+from kinverify.verify.bounds.problem import Point, Range
+
+_BINDING = {"+": 1, "neg": 1, "*": 2, "/": 2, "^": 3}
+
+
+def formula_text(formula: Formula, binding: int = 0) -> str:
+    """
+    >>> from kinverify.model.parsing import parse_formula
+    >>> formula_text(parse_formula("(a - (b - 1)) / (γ*h)^2", "claim"))
+    '(a - (b - 1))/(gamma*h)^2'
+    """
+    if isinstance(formula, Name):
+        return formula.name
+    if isinstance(formula, Number):
+        text = write_number(formula.value)
+        return f"({text})" if binding > 1 and ("/" in text or text[0] == "-") else text
+    operator, (first, *others) = formula.operator, formula.arguments
+    if operator not in _BINDING:
+        return f"{operator}({', '.join(map(formula_text, formula.arguments))})"
+    own = _BINDING[operator]
+    if operator == "neg":
+        text = "-" + formula_text(first, 2)
+    elif operator == "+":
+        text = " + ".join(formula_text(term, 1) for term in formula.arguments).replace("+ -", "- ")
+    else:
+        text = formula_text(first, own + (operator == "^")) + operator
+        text += formula_text(others[0], own + 1)
+    return f"({text})" if own < binding else text
+
+
+def range_text(name: str, bounds: Range) -> str:
+    low, high = map(write_number, bounds)
+    return f"`{name} = {low}`" if low == high else f"`{low} <= {name} <= {high}`"
+
+
+def point_texts(point: Point) -> dict[str, str]:
+    return {name: write_number(value) for name, value in point.items()}
+
+
+def point_text(point: Point) -> str:
+    return ", ".join(range_text(name, Range(value, value)) for name, value in point.items())
+
+
+def digits_of(value: Scalar, digits: int = 10) -> str:
+    """As many of these digits as the ball confirms."""
+    if isinstance(value, Fraction):
+        return write_number(value)
+    if not value.is_finite():
+        return "inf" if value > 0 else "-inf" if value < 0 else "undefined"
+    for count in range(digits, 0, -1):
+        if (result := confirmed(value, count)) is not None:
+            return result.text
+    return "0"
