@@ -98,7 +98,7 @@ def _draw(chart: Chart, figure: Figure) -> None:
     left.plot(own[~inside].real, own[~inside].imag, "x", color=RED)
     left.set(xlabel="real part", ylabel="imaginary part", xlim=(-1.7, 1.3), ylim=(-1.5, 1.5))
     left.set_aspect("equal")
-    left.legend(loc="upper center", ncols=2, handletextpad=0.1, borderaxespad=0.2)
+    left.legend(loc="upper center", ncols=2, columnspacing=0.5)
 
     curvature, friction, radius = (
         chart.column(key, series="map").reshape(len(_FRICTIONS), -1)

@@ -22,6 +22,8 @@ from kinverify.verify.claims import CheckedClaim, Claim, Effort
 from kinverify.verify.selection import ClaimLike, flattened, is_built_in, select_claims
 
 _PDF = "report.pdf"
+# More derivations would bury the claims that they serve.
+_MOST_DERIVATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ def _schemes_of(claims: Iterable[Claim]) -> list[Scheme]:
         for claim in claims
         for name in (["OBABO"] * ("core" in claim.groups) if is_built_in(claim) else claim.schemes)
     )
-    return list(dict.fromkeys(map(read_linear_scheme, names)))
+    schemes = list(dict.fromkeys(map(read_linear_scheme, names)))
+    return schemes if len(schemes) <= _MOST_DERIVATIONS else []
 
 
 def _write(

@@ -115,7 +115,7 @@ class _Printer:
         return _join(_Binding.QUOTIENT, top, slash, bottom)
 
     def _call(self, function: str, arguments: Sequence[Formula]) -> Box:
-        if function == "exp" and len(arguments) == 1:
+        if function == "exp" and len(arguments) == 1 and "e" not in self.structure.words.values():
             exponent = self._flat.box(arguments[0])
             if exponent.width <= _WIDEST_EXPONENT:
                 return _power(_leaf("e"), exponent)

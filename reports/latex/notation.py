@@ -30,7 +30,6 @@ _NAMES = {
     "not_met": r"\text{not met}",
     "inf": r"\infty",
     "eps": r"\varepsilon",
-    "epsilon": r"\varepsilon",
     "ell": r"\ell",
     "grad": r"\nabla",
 }

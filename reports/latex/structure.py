@@ -62,7 +62,7 @@ def read_structure(text: str) -> Structure:
         return key
 
     after_name = False
-    for kind, word, _ in tokenize(text.replace("->", "→").replace("+-", "±")):
+    for kind, word, _ in tokenize(text.replace("->", "→").replace(" +- ", "±")):
         if word == "'" and after_name:
             words[pieces[-1]] += word
             continue
