@@ -100,6 +100,7 @@ def obabo_step(
 def _one_step_trials(effort: Effort) -> list[Trial]:
     closed = closed_form(_ONE_STEP)
     run = simulated(effort, "synchronous", _ONE_STEP, start=_ONE_STEP["gap"])
+    assert run.first is not None and run.first.cov is not None
     with high_precision():
         kernel = kernel_at(_ONE_STEP)
         means = kernel.transition.apply(*pair(_ONE_STEP, "gap"))
