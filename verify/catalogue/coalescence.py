@@ -143,7 +143,7 @@ def depends_on_earlier_steps(
     caption = "The shift of the first step's second normal, along the force-free trajectory"
     return Findings(trials={caption: [trial]}).counterexample(
         "A step's second shift depends on its own first normal, through the second kick: it is "
-        f"{' or '.join(shown.values())} as that normal is 0 or 1, in ball arithmetic."
+        f"`{'` or `'.join(shown.values())}` as that normal is 0 or 1, in ball arithmetic."
     )
 
 
@@ -233,7 +233,7 @@ CLAIMS = (
     ),
     Claim(
         name="coalescence-jacobian-as-printed",
-        title="A step's shift depends on earlier steps only",
+        title="A step's shift depends on earlier steps only, as printed",
         statement="The shift that the coalescence map adds to a step's noise depends only on the "
         "noise of earlier steps, so the diagonal blocks of its Jacobian are the identity.",
         hypotheses=(_ANY_POTENTIAL,),

@@ -148,7 +148,7 @@ _DISCRETE_CONCLUSION = f"some `c > 0` gives `P(not_met) >= c*{_DISCRETE}` at all
 CLAIMS = (
     Claim(
         name="markovian-lower-bound-as-printed",
-        title="Theorem 4.3, lower bound, for every gap",
+        title="Theorem 4.3, lower bound, for every gap as printed",
         statement=f"{_FOR_EACH_COUPLING} the diffusion and every gap, some `c > 0` gives "
         f"`P(not_met) >= c*{_CONTINUOUS}` for all large `t`.",
         hypotheses=(OVERDAMPED_REGIME, _EIGENVALUES),

@@ -6,7 +6,6 @@ from dataclasses import replace
 from fractions import Fraction
 
 from kinverify.model.arithmetic import Scalar
-from kinverify.model.numbers import write_number
 from kinverify.verify.catalogue.acceleration import CYCLE, FASTEST_STEP, cycle_findings
 from kinverify.verify.catalogue.cases import as_ball, figure, high_precision
 from kinverify.verify.catalogue.conclusions import Findings, Trial
@@ -15,6 +14,7 @@ from kinverify.verify.claims import Claim, Effort, Source
 from kinverify.verify.verdicts import Evidence, Table, Verdict
 
 _KINETIC_TIME, _OVERDAMPED_TIME = "sqrt(kappa)*log(1/eps)", "kappa*log(1/eps)"
+_KAPPAS = ("1e2", "1e4", "1e8")
 _INFLATION = "kappa + 1"
 # Between two centred normal laws whose variances are in the ratio s > 1.
 _TV_OF_VARIANCES = "erf(sqrt(s*log(s)/(2*(s - 1)))) - erf(sqrt(log(s)/(2*(s - 1))))"
@@ -29,10 +29,10 @@ def gaussian_mixing(
 
     trials = []
     for eps in ("1e-2", "1e-8", "1e-32") if effort.thorough else ("1e-2", "1e-8"):
-        scaling = mixing(kappa="1e2,1e4,1e8", epsilon=eps, digits=2)
+        scaling = mixing(kappa=_KAPPAS, epsilon=eps, digits=2)
         assert isinstance(scaling, KappaScaling)
-        for row in scaling.rows:
-            kappa, holds = write_number(row.kappa), True
+        for kappa, row in zip(_KAPPAS, scaling.rows, strict=True):
+            holds = True
             shown: dict[str, str] = {}
             for name, time, order in (
                 ("OBABO", row.kinetic, kinetic),

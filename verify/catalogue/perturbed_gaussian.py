@@ -8,7 +8,7 @@ from kinverify.verify.catalogue.conclusions import Findings, Trial
 from kinverify.verify.claims import Claim, Effort, Source
 from kinverify.verify.verdicts import Evidence, Verdict
 
-_INTEGRAND = "D^2/2 + J - log_det"
+_INTEGRAND = "D^2/2 + J - log(K)"
 _PRINTED_BOUND = "sqrt(2*KL)"
 _PINSKER_BOUND = "sqrt(KL/2)"
 # (a, b, c) in the map a + b x + c sin(2 x).
@@ -48,11 +48,13 @@ def kl_formula(effort: Effort, integrand: str = _INTEGRAND) -> Evidence:
     from kinverify.symbolic.algebra import vanishes
     from kinverify.verify.catalogue.identities import as_sympy, normal_density
 
-    x, log_det = sympy.symbols("x log_det", real=True)
+    x, determinant = sympy.Symbol("x", real=True), sympy.Symbol("K", positive=True)
     shift = sympy.Function("D", real=True)(x)
     density = normal_density(x)
-    log_ratio = sympy.log(density / normal_density(x + shift)).expand(force=True) - log_det
-    stated = as_sympy(integrand, D=shift, J=shift.diff(x), log_det=log_det)
+    log_ratio = sympy.log(density / normal_density(x + shift)).expand(force=True) - sympy.log(
+        determinant
+    )
+    stated = as_sympy(integrand, D=shift, J=shift.diff(x), K=determinant)
     steps = {
         "in each coordinate, the stated integrand and the logarithm of the ratio of the densities "
         "differ by a total derivative under the Gaussian weight (Stein's identity)": vanishes(
@@ -118,7 +120,7 @@ CLAIMS = (
         name="kl-of-a-gaussian-image",
         title="The KL divergence of a transformed Gaussian",
         statement=f"`KL(Law(Phi(xi)), Law(xi)) = E({_INTEGRAND})`, where `D = norm(Phi(xi) - xi)`, "
-        "`J` is the trace of the Jacobian of `Phi(xi) - xi`, and `log_det` is the logarithm of "
+        "`J` is the trace of the Jacobian of `Phi(xi) - xi`, and `K` is "
         "the absolute determinant of the Jacobian of `Phi`.",
         hypotheses=(
             _DIFFEOMORPHISM,

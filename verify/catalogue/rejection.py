@@ -201,7 +201,7 @@ _SETTING = "the image `Psi(xi)` of the first chain's noise is proposed, and coup
 CLAIMS = (
     Claim(
         name="rejection-draw-as-printed",
-        title="On rejection, an independent draw",
+        title="On rejection, an independent draw, as printed",
         statement="If the second chain takes an independent Gaussian noise on rejection, it keeps "
         "its own law.",
         hypotheses=(_SETTING,),

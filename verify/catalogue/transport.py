@@ -34,7 +34,7 @@ def coupling_inequality(effort: Effort, maximal: str = "non-markovian") -> Evide
         shown = {"P(not_met)": frequency(run), "TV": figure(tv)}
         trials.append(Trial({"coupling": coupling, **point}, shown, holds, FALSE_ALARM_RATE))
     return Findings(trials={"Each of our couplings": trials}).sample(
-        f"None of our couplings beats the exact TV, and the {maximal} one attains it."
+        "None of our couplings beats the exact TV, and one attains it."
     )
 
 
