@@ -12,6 +12,7 @@ from kinverify.reports.terminal import aligned
 from kinverify.verify.catalogue.registry import all_groups
 from kinverify.verify.checking import CheckResult
 from kinverify.verify.claims import CheckedClaim, Claim
+from kinverify.verify.selection import is_built_in
 from kinverify.verify.sources import source_label
 from kinverify.verify.verdicts import SharpConstant, Verdict
 
@@ -85,14 +86,18 @@ def result_lines(result: CheckResult, *, details: bool) -> Iterator[str]:
 
 
 def _under_sources(claims: Sequence[Claim], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    headings = [
-        source_label(one.source.reference) if one.source else "Your claims" for one in claims
-    ]
-    pairs = zip(headings, aligned(rows, indent=2), strict=True)
+    pairs = zip(map(_heading, claims), aligned(rows, indent=2), strict=True)
     for heading, group in groupby(pairs, key=lambda pair: pair[0]):
         yield heading
         yield from (line for _, line in group)
         yield ""
+
+
+def _heading(claim: Claim) -> str:
+    if not is_built_in(claim):
+        return "Your claims"
+    label = source_label(claim.source.reference) if claim.source else "derived here"
+    return label[0].upper() + label[1:]
 
 
 def _source_text(claim: Claim) -> str:

@@ -1,9 +1,10 @@
 import inspect
 import os
 import pty
+import re
 import subprocess
 import sys
-from importlib import import_module, metadata
+from importlib import metadata
 
 import pytest
 
@@ -32,11 +33,14 @@ def test_each_help_has_an_example(cli, command):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_each_option_is_a_keyword_of_the_function(command):
-    typed = inspect.signature(getattr(import_module(f"kinverify.cli.{command}"), command))
-    only_for_printing = {"json", "details", "latex", "list_only"}
-    keywords = inspect.signature(getattr(kinverify, command)).parameters
-    assert set(typed.parameters) - only_for_printing <= set(keywords)
+def test_each_option_is_a_keyword_of_the_function(cli, command):
+    typed = re.findall(r"^  --([\w-]+)", cli(command, "--help").out, re.MULTILINE)
+    only_for_printing = {"json", "details", "latex", "help"}
+    keywords = set(inspect.signature(getattr(kinverify, command)).parameters)
+    if command == "mixing":
+        keywords |= set(inspect.signature(kinverify.lagged_bound).parameters)
+    assert typed
+    assert {name.replace("-", "_") for name in typed} - only_for_printing <= keywords
 
 
 def test_the_public_names_load():
