@@ -83,7 +83,7 @@ class BoxSheet(Sheet):
             (square,) = formula.arguments
             if square in self.once("signs", lambda: _assumed_nonnegative(self.problem)):
                 return self.root(self.value(square))
-        return super().value(formula)
+        return super().value(_without_cancellation(formula))
 
     def apply(self, operator: str, *arguments: Scalar) -> Scalar:
         if all(isinstance(argument, Fraction) for argument in arguments):
@@ -210,6 +210,16 @@ def enclose_links(
     sheet: BoxSheet, links: tuple[Comparison, ...]
 ) -> list[tuple[str, Enclosure, Enclosure]]:
     return [(link.relation, sheet.enclose(link.left), sheet.enclose(link.right)) for link in links]
+
+
+def _without_cancellation(formula: Formula) -> Formula:
+    """1 - exp(x) and exp(x) - 1, as everyone writes them, in terms of expm1."""
+    match formula:
+        case Apply("+", (Number(1), Apply("neg", (Apply("exp", inner),)))):
+            return Apply("neg", (Apply("expm1", inner),))
+        case Apply("+", (Apply("exp", inner), Apply("neg", (Number(1),)))):
+            return Apply("expm1", inner)
+    return formula
 
 
 def _assumed_nonnegative(problem: Problem) -> list[Formula]:

@@ -100,15 +100,23 @@ def _typical(low: float, high: float) -> float:
 def _greatest(a: float, p: float, grow_p: float, b: float, q: float, grow_q: float) -> float:
     """A bound on a e^(p t) + b e^(q t) over -1 <= t <= 1, given e^p and e^q.
 
-    A positive term lies below its chord and a negative one below its tangent at 0. That bound is
-    linear in t, so it is greatest at an end. On wide boxes, bounding each term alone is better.
+    Of three bounds the least is taken. A positive term lies below its chord and a negative one
+    below its tangent at 0, which is a line. The sum lies within half its greatest concavity of its
+    own chord, which is best where the terms cancel. Each term alone is best on wide boxes.
     """
+    most_p, most_q = max(grow_p, 1 / grow_p), max(grow_q, 1 / grow_q)
+    error = 8 * ULP * (abs(a) * most_p * (1 + p * p) + abs(b) * most_q * (1 + q * q))
     ahead = a * (grow_p if a > 0 else 1 + p) + b * (grow_q if b > 0 else 1 + q)
     behind = a * (1 / grow_p if a > 0 else 1 - p) + b * (1 / grow_q if b > 0 else 1 - q)
-    most_p, most_q = max(grow_p, 1 / grow_p), max(grow_q, 1 / grow_q)
-    together = max(ahead, behind) + 4 * ULP * (abs(a) * most_p + abs(b) * most_q)
+    bound = max(ahead, behind) + error
+    if (a < 0) != (b < 0):
+        # The second derivative is e^(p t) times a monotone function of t.
+        bend_a, bend_b, ratio = a * p * p, b * q * q, grow_q / grow_p
+        concavity = most_p * max(0.0, -bend_a - bend_b * ratio, -bend_a - bend_b / ratio)
+        ends = max(a * grow_p + b * grow_q, a / grow_p + b / grow_q)
+        bound = min(bound, ends + concavity / 2 + error * most_p * most_p)
     a, b = a * (most_p if a > 0 else 1 / most_p), b * (most_q if b > 0 else 1 / most_q)
-    return min(together, a + b + 4 * ULP * (abs(a) + abs(b)))
+    return min(bound, a + b + 4 * ULP * (abs(a) + abs(b)))
 
 
 @kernel

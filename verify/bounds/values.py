@@ -18,9 +18,19 @@ from kinverify.verify.bounds.reading import CALLED, EntryError, read_problems
 from kinverify.verify.bounds.wording import digits_of
 
 
-def _problem(formula: str, scheme: SchemeLike, parameters: Mapping[str, NumberLike]) -> Problem:
+def _problem(
+    formula: str,
+    scheme: SchemeLike,
+    parameters: Mapping[str, NumberLike],
+    define: Mapping[str, NumberLike] | None = None,
+) -> Problem:
     parse_formula(formula, "quantity", CALLED)
-    entries = {"scheme": scheme, "claim": "_ <= _", "define": {"_": formula}, "ranges": parameters}
+    entries = {
+        "scheme": scheme,
+        "claim": "_ <= _",
+        "define": {**(define or {}), "_": formula},
+        "ranges": parameters,
+    }
     try:
         return read_problems(entries)[0]
     except EntryError as error:
@@ -36,8 +46,10 @@ def quantity_at(
     >>> quantity_at("alpha*var_x", "OBABO", {"gamma": 1, "h": 1, "alpha": 1}, 5)
     '1.3333'
     """
-    problem = _problem(formula, scheme, parameters)
+    return _confirmed(_problem(formula, scheme, parameters), formula, digits)
 
+
+def _confirmed(problem: Problem, formula: str, digits: int) -> str:
     def compute() -> Any:
         sheet = PointSheet(problem, {})
         return sheet.lift(sheet.value(Name("_")))
@@ -53,15 +65,21 @@ def quantity_at(
 
 def tv_slope(*, scheme: SchemeLike = "OBABO", gamma: Any, h: Any, n: Any, alpha: Any) -> Any:
     """The supremum of TV / |gap| on a quadratic. Arrays broadcast; results are right to 1e-9."""
-    return _on_grid("tv_slope", scheme, {"gamma": gamma, "h": h, "n": n, "alpha": alpha})
+    return on_grid("tv_slope", scheme, {"gamma": gamma, "h": h, "n": n, "alpha": alpha})
 
 
 def tv_slope_lipschitz(*, gamma: Any, h: Any, n: Any, L: Any) -> Any:
     """The coalescence map's bound on that slope for OBABO, for every L-Lipschitz gradient."""
-    return _on_grid("tv_slope_lipschitz", "OBABO", {"gamma": gamma, "h": h, "n": n, "L": L})
+    return on_grid("tv_slope_lipschitz", "OBABO", {"gamma": gamma, "h": h, "n": n, "L": L})
 
 
-def _on_grid(formula: str, scheme: SchemeLike, parameters: Mapping[str, Any]) -> Any:
+def on_grid(
+    formula: str,
+    scheme: SchemeLike,
+    parameters: Mapping[str, Any],
+    define: Mapping[str, NumberLike] | None = None,
+) -> Any:
+    """A formula in floats. Points that floats cannot give to 1e-9 are done again in balls."""
     import numpy as np
 
     from kinverify.verify.bounds.boxes import BoxSheet
@@ -69,16 +87,18 @@ def _on_grid(formula: str, scheme: SchemeLike, parameters: Mapping[str, Any]) ->
 
     arrays = np.broadcast_arrays(*(np.asarray(value, float) for value in parameters.values()))
     columns = dict(zip(parameters, (array.ravel() for array in arrays), strict=True))
-    problem = _problem(formula, scheme, {name: column[0] for name, column in columns.items()})
+    problem = _problem(
+        formula, scheme, {name: column[0] for name, column in columns.items()}, define
+    )
     given = {name: Enclosure.between(column, column, 0) for name, column in columns.items()}
     with np.errstate(all="ignore"):
         low, high = BoxSheet(problem, given, arrays[0].size).enclose(Name("_")).ends()
         values = (low + high) / 2
-        loose = ~(high - low <= 1e-9 * low)
+        loose = ~(high - low <= 1e-9 * abs(low))
     for row in np.flatnonzero(loose):
         point = {
             name: Fraction(column[row]) if np.isfinite(column[row]) else "nan"
             for name, column in columns.items()
         }
-        values[row] = float(quantity_at(formula, scheme, point, 12))
+        values[row] = float(_confirmed(_problem(formula, scheme, point, define), formula, 12))
     return values.reshape(arrays[0].shape)[()]
