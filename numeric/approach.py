@@ -46,7 +46,7 @@ class GaussianMode:
         reference = self.target if to_target else self.stationary
         if n is None:
             return principal_axes(reference, self.stationary - reference, (), self.count)
-        power = self.kernel.repeated(n).transition
+        power = self.kernel.transition.power(n)
         excess = power.carry(self.stationary).scaled(-1)
         if to_target:
             excess += self.stationary - reference

@@ -208,7 +208,7 @@ def _misses_the_noise(step: Step, x: Tracked, v: Tracked) -> bool:
     """Whether one step certainly takes the gap off the line of a noise of rank one."""
     x, v = step.xx * x + step.xv * v, step.vx * x + step.vv * v
     first, second = step.noise.vv * x - step.noise.xv * v, step.noise.xx * v - step.noise.xv * x
-    return abs(first.value) > 2 * first.error or abs(second.value) > 2 * second.error
+    return bool(abs(first.value) > 2 * first.error or abs(second.value) > 2 * second.error)
 
 
 @kernel

@@ -109,9 +109,11 @@ def _term_by_term(growth: Scalar, ratio: Scalar, frequency: Scalar, start: int, 
 
 def _by_harmonics(growth: Scalar, ratio: Scalar, frequency: Scalar, n: int, count: int) -> Scalar:
     """Expand in powers of the ratio. Each harmonic is a geometric sum over k."""
-    sizes = (ratio**j for j in range(count)) if ratio.contains(0) else None
+    modulus = ratio.abs_upper()
+    if ratio.contains(0):
+        return _geometric_sum(growth, n) * (1 + _complex_error(modulus / (1 - modulus)))
     harmonics = zip(
-        sizes or exponentials(any_logarithm(ratio), count),
+        exponentials(any_logarithm(ratio), count),
         exponentials(acb(0, frequency * n), count, (growth * n).exp()),
         exponentials(acb(0, frequency), count, growth.exp()),
         strict=True,
@@ -121,7 +123,6 @@ def _by_harmonics(growth: Scalar, ratio: Scalar, frequency: Scalar, n: int, coun
         for size, whole, step in harmonics:
             total += size * (whole - 1) / (step - 1)
             advance(1)
-    modulus = ratio.abs_upper()
     return total + _complex_error(modulus**count / (1 - modulus) * _geometric_sum(growth, n))
 
 

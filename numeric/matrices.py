@@ -68,6 +68,13 @@ class Matrix:
             self.vx * other.xv + self.vv * other.vv,
         )
 
+    def power(self, n: int) -> "Matrix":
+        """By repeated squaring, under which balls stay narrow."""
+        result = IDENTITY
+        for bit in f"{n:b}":
+            result = result @ result @ self if bit == "1" else result @ result
+        return result
+
     def scaled(self, factor: Scalar) -> "Matrix":
         return Matrix(factor * self.xx, factor * self.xv, factor * self.vx, factor * self.vv)
 

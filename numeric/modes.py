@@ -75,8 +75,11 @@ class Mode:
 
 @lru_cache(maxsize=8)
 def _real_roots(coefficients: tuple[int, ...], precision: int) -> tuple[Scalar, ...]:
-    roots = (root.real for root, _ in fmpq_poly(list(coefficients)).complex_roots())
-    return tuple(sorted(roots, key=lambda root: root.mid()))
+    polynomial, degree = fmpq_poly(list(coefficients)), len(coefficients) - 1
+    # Roots are isolated about three times as fast when they lie around zero.
+    centre = fmpq(-16 * coefficients[-2] // (degree * coefficients[-1]), 16)
+    roots = (root.real for root, _ in polynomial(fmpq_poly([centre, 1])).complex_roots())
+    return tuple(root + centre for root in sorted(roots, key=lambda root: root.mid()))
 
 
 def split_into_modes(

@@ -45,7 +45,7 @@ def _by_recursion(motions: Sequence[Motion], n: int) -> Scalar:
         weight = motion.step.covariance.inverse
         for start in range(0, n, _FEW_STEPS):
             # Balls widen over many single products, and stay narrow under repeated squaring.
-            leap = motion.step.repeated(start).transition if start else IDENTITY
+            leap = motion.step.transition.power(start)
             for gap in motion.gaps:
                 gap = leap.apply(*gap)
                 for k in range(start, min(n, start + _FEW_STEPS)):

@@ -110,7 +110,7 @@ def _settle(
     accuracy = bits_for(result.digits) + guard_bits // 4
     precision = accuracy + guard_bits
     # Telling a rounding apart, or the exponent of the chance of meeting, takes no more than this.
-    greatest_accuracy = accuracy + 256
+    greatest_accuracy = accuracy + 512
     while accuracy <= greatest_accuracy:
         with ctx.workprec(precision):
             try:
@@ -122,7 +122,7 @@ def _settle(
         if energy.rel_accuracy_bits() >= accuracy - 16:
             accuracy, precision = accuracy + 64, precision + 64
         elif precision < MAX_PRECISION_BITS:
-            precision = min(2 * precision, MAX_PRECISION_BITS)
+            accuracy, precision = accuracy + 16, min(2 * precision, MAX_PRECISION_BITS)
         else:
             break
     raise unconfirmed(f"{result.digits} digits of {next(iter(formulas))}")

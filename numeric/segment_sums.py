@@ -9,7 +9,7 @@ near-zero of q, so their number grows as log n.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from flint import acb, acb_poly, acb_series, arb, arb_poly, arb_series
+from flint import acb, acb_mat, acb_poly, acb_series, arb, arb_poly, arb_series
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InconclusiveError
@@ -18,13 +18,14 @@ from kinverify.numeric.balls import exponentials, reduced_rate, series_length, w
 from kinverify.numeric.confirmed import NeedsPrecision
 
 # Counted in evaluations of one exponential at one step.
-MAX_SEGMENT_WORK = 20_000_000
+MAX_SEGMENT_WORK = 50_000_000
+_BLOCK = 64
 _PROBE_ORDER = 16
 # Each order of a segment's Taylor series must gain this many bits.
 _BITS_PER_ORDER = 1.4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Term:
     """The real part of polynomial(k) e^(rate k)."""
 
@@ -56,7 +57,7 @@ def reciprocal_sum(terms: Sequence[Term], floors: Sequence[Term], n: int, accura
     # A negative eigenvalue alternates in sign. Even and odd steps are smooth on their own.
     stride = 2 if any(abs(term.rate.imag) > 3 for term in terms) else 1
     with progress("summing the one-shot series", n) as advance:
-        walk = _Walk(accuracy, advance)
+        walk = _Walk(n, accuracy, advance)
         for offset in range(min(stride, n)):
             walk.add(
                 [Term.of(t.rate * stride, *t.at(offset, stride).coeffs()) for t in terms],
@@ -83,11 +84,15 @@ class _Segment:
 
 @dataclass
 class _Walk:
+    n: int
     accuracy: int
     advance: Advance
     total: Scalar = field(default_factory=arb)
     work: int = 0
     power_sums: dict[int, list[Scalar]] = field(default_factory=dict)
+    # k^power e^(rate k) over one block of steps, for each term and power last summed directly.
+    tabulated: list[tuple[Term, int]] = field(default_factory=list)
+    table: Scalar = None
 
     @property
     def tolerance(self) -> Scalar:
@@ -165,17 +170,21 @@ class _Walk:
 
     def term_by_term(self, segment: _Segment) -> Scalar:
         self.spend(segment.length * len(segment.terms))
-        columns = []
-        for term in segment.terms:
-            factor = term.at(segment.first, 1)
-            if factor.degree() > 0:
-                powers = enumerate(exponentials(term.rate, segment.length))
-                columns.append([(factor(k) * power).real for k, power in powers])
-            elif term.rate.imag.is_zero():
-                columns.append(list(exponentials(term.rate.real, segment.length, factor[0].real)))
-            else:
-                columns.append([z.real for z in exponentials(term.rate, segment.length, factor[0])])
-        return sum(1 / sum(row) for row in zip(*columns, strict=True))
+        shapes = [(term, power) for term in segment.terms for power in range(len(term.polynomial))]
+        if shapes != self.tabulated:
+            self.tabulated = shapes
+            self.table = acb_mat(
+                [
+                    [k**power * value for k, value in enumerate(exponentials(term.rate, _BLOCK))]
+                    for term, power in shapes
+                ]
+            )
+        total = arb(0)
+        for first in range(segment.first, segment.last + 1, _BLOCK):
+            factors = [part for term in segment.terms for part in term.at(first, 1).coeffs()]
+            values = (acb_mat([factors]) * self.table).entries()
+            total += sum(1 / value.real for value in values[: segment.last + 1 - first])
+        return total
 
     def by_polynomial(self, segment: _Segment) -> Scalar | None:
         """In the variable t = (k - centre) / (length / 2), which stays within [-1, 1]."""
@@ -206,10 +215,13 @@ class _Walk:
         return total / (1 + within(error))
 
     def refuse_endless(self, segment: _Segment) -> None:
-        """Stop at once if undamped oscillations would use up the limit on this segment alone."""
-        if all(abs(term.rate.real) * segment.length < 20 for term in segment.terms):
+        """Stop at once if oscillations that outlast this segment would use up the limit."""
+        damping = max(abs(float(term.rate.real)) for term in segment.terms)
+        if damping * segment.length < 20:
+            lasting = min(self.n, self.accuracy / 2 / max(damping, 1 / self.n / self.accuracy))
             frequency = max(abs(float(term.rate.imag)) for term in segment.terms)
-            self.spend(0, int(segment.length * min(1, 4 * frequency)) * len(segment.terms))
+            forecast = lasting * min(1, 4 * frequency) * len(segment.terms)
+            self.spend(0, max(0, int(forecast) - self.work))
 
     def moments(self, length: int) -> list[Scalar]:
         """The sums of the even powers of t, whose generating function is sinh x / sinh(x/L)."""

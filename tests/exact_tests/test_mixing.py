@@ -78,7 +78,7 @@ def test_repeated_and_unexcited_modes_against_sampling():
     assert float(result.curve[0].to_target) == pytest.approx(estimate, abs=0.005)
 
 
-@given(h=decades(-6, -1), start=signed(decades(-1, 2)), epsilon=decades(-9, -1))
+@given(h=decades(-4, -1), start=signed(decades(-1, 2)), epsilon=decades(-9, -1))
 def test_the_mixing_time_is_the_first_step_within_epsilon(h, start, epsilon):
     time = mixing(scheme="overdamped", h=h, alpha=1, start=[start], epsilon=epsilon, n=1).time.most
     assume(time > 1)

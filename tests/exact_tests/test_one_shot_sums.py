@@ -47,6 +47,7 @@ HARD = {
     "Kolmogorov": ("Kolmogorov", None, "0.001", 4000, [[0]], (1, -1)),
     "two frequencies": ("OBABO", "0.1", "0.005", 3000, [[2, 1], [1, 3]], (1, 0, 0, 0)),
     "decay, then growth": ("OBABO", 1, "0.02", 3000, [[1, 0], [0, -1]], (1, "1e-20", 0, 0)),
+    "oscillations that cancel": ("exact", 2, "0.01", 900, [[2, 0], [0, 2]], (1, 0, -1, 1)),
     "a repeated curvature": ("UBU", "0.1", "0.005", 3000, [[1, 0], [0, 1]], (1, 0, 0, 1)),
 }
 
