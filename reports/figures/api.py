@@ -22,7 +22,7 @@ class Subject:
 
 
 FIGURES = {
-    "couplings": Subject("couplings", ("one-shot-formula",)),
+    "couplings": Subject("couplings", ("one-shot-formula", "coupling-inequality")),
     "decay": Subject("one_shot", ("non-markovian-advantage",)),
     "step-size-loss": Subject("one_shot", ("step-size-loss-obabo", "non-markovian-advantage")),
     "trajectories": Subject("trajectories", ("control-energy",)),
@@ -30,7 +30,7 @@ FIGURES = {
         "tightness", ("theorem-3.2-quadratic", "theorem-3.2-lipschitz"), any_scheme=False
     ),
     "eigenvalues": Subject("eigenvalues", ("obabo-step", "drift-eigenvalues")),
-    "mixing": Subject("mixing", ("gaussian-acceleration",), any_scheme=False),
+    "mixing": Subject("mixing", ("mixing-gaussian", "mixing-floor"), any_scheme=False),
 }
 # These need no simulation, so a scheme's report never waits for a compiler.
 _OF_A_SCHEME = ("decay", "step-size-loss", "trajectories", "eigenvalues")

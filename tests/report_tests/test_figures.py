@@ -89,3 +89,19 @@ def test_simulated_points_agree_with_the_formulas():
             )
             wanted = chart.column("value", series=formula, kind="formula", t=time).item()
             assert abs(value - wanted) < 1.5 * (high - low) < 0.2 * wanted
+
+
+def test_the_tightness_map_keeps_the_order_of_the_three_bounds():
+    chart = kinverify.figure("tightness")
+    exact, mapped, printed = map(
+        chart.column, ("worst_quadratic", "coalescence_map", "printed_bound")
+    )
+    assert np.all(exact <= mapped) and np.all(mapped <= printed / 4)
+    assert 0.18 < np.max(exact / printed) < 1 / (2 * math.sqrt(2 * math.pi))
+
+
+def test_the_mixing_figure_grows_as_the_root_of_kappa():
+    chart = kinverify.figure("mixing")
+    for column, growth in (("obabo_steps", 100), ("overdamped_steps", 10_000)):
+        ratio = chart.column(column, kappa=10**8) / chart.column(column, kappa=10**4)
+        assert ratio == pytest.approx(growth, rel=0.01)
