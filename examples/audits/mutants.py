@@ -110,6 +110,16 @@ def noise_one_per_cent_large(x, v, grad, h, gamma, mass, kT, rng):
     return baoab(x, v, grad, h, gamma, mass, kT, 1.01 * rng.normal(size=len(x)))
 
 
+@mutant("BAOAB", "BAOAB with no friction")
+def thermostat_forgotten(x, v, grad, h, gamma, mass, kT):
+    return baoab(x, v, grad, h, 0, mass, kT, 0)
+
+
+@mutant("BAOAB", "one mass for all the coordinates")
+def first_mass_for_all(x, v, grad, h, gamma, mass, kT, rng):
+    return baoab(x, v, grad, h, gamma, mass[0], kT, rng.normal(size=len(x)))
+
+
 @mutant("BAOAB", "the step multiplied by 0.5")
 def half_the_step(x, v, grad, h, gamma, mass, kT, rng):
     return baoab(x, v, grad, h / 2, gamma, mass, kT, rng.normal(size=len(x)))
@@ -265,7 +275,7 @@ class RestartRepeatsNoise(Baoab):
         return restarted
 
 
-@mutant("BAOAB", "consecutive steps share")
+@mutant("BAOAB", "over three steps, the noise is wrong")
 class SecondStepReusesNoise(Baoab):
     draws = 0
 

@@ -3,7 +3,7 @@ import pytest
 from audit_tests.examples import example, mutants, steps
 
 import kinverify
-from kinverify.verify.auditing.generators import InjectingGenerator
+from kinverify.verify.auditing.injection import InjectingGenerator
 from kinverify.verify.auditing.settings import Gradient
 
 

@@ -40,8 +40,9 @@ from kinverify.verify.auditing.subjects import Code, Subject, is_coupling, load
 
 File: TypeAlias = str | PathLike[str]
 
-MAX_SAMPLES = 2 * 10**7
-MAX_PAIR_STEPS = 2 * 10**6
+MAX_SAMPLES = 5 * 10**6
+# Pairs times steps times coordinates.
+MAX_PAIR_COORDINATES = 8 * 10**6
 MAX_HORIZON = 100
 MAX_DRAWS = 32
 
@@ -123,7 +124,7 @@ def audit(
         if expected is None:
             raise InputError("must name the scheme that the coupled chains follow", "scheme")
         horizon = read_count(4 if n is None else n, "n", most=MAX_HORIZON)
-        most = MAX_PAIR_STEPS // horizon
+        most = MAX_PAIR_COORDINATES // (horizon * (design.dimension or 2))
         count = read_count(10_000 if pairs is None else pairs, "pairs", least=1_000, most=most)
         experiment = Experiment(
             law=None if coupling is None else read_choice(coupling, "coupling", LAWS),
@@ -199,7 +200,9 @@ def _with_snapshots(
     result = _held_to_order(result, least_order)
     try:
         if saved and result.method:
+            known = len(prober.findings)
             changes = distinct(snapshots.changes_since(saved, prober, rate))
+            changes += distinct(prober.findings[known:])
             result = replace(result, findings=(*result.findings, *changes))
         if destination is None:
             return result

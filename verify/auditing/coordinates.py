@@ -51,7 +51,7 @@ def coordinates_of(found: Measurement) -> list[Coordinate]:
     coordinates = []
     for index in range(min(size, NARROW)):
         alike = np.flatnonzero((traits == traits[index]).all(axis=1))
-        places = [[i, size + i] for i in ([index] if found.noise_is_exact else alike)]
+        places = np.add.outer([index] if found.noise_is_exact else alike, [0, size])
         samples = 1 if found.residuals is None else len(found.residuals) * len(alike)
         coordinates.append(
             Coordinate(

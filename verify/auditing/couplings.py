@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from math import ceil
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,14 +101,14 @@ def audit_coupling(
     )
 
 
-def _problem(scheme: Scheme, setting: Setting) -> dict[str, object]:
+def _problem(scheme: Scheme, setting: Setting) -> dict[str, Any]:
     gamma, h = scaled_parameters(setting)
     stiffness = (setting.stiffness + setting.stiffness.T) / 2
     return {"scheme": scheme, "gamma": gamma, "h": h, "hessian": stiffness.tolist(), "digits": 8}
 
 
 def _gap(scheme: Scheme, setting: Setting, n: int) -> Array:
-    direction = np.resize((1.0, -0.5, 0.3, 0.8), 2 * setting.dimension)
+    direction: Array = np.resize((1.0, -0.5, 0.3, 0.8), 2 * setting.dimension)
     result = exact(**_problem(scheme, setting), n=n, gap=direction.tolist(), with_one_shot=False)
     energy = float(result.energy or 0)
     if not 1e-6 < energy < np.inf:

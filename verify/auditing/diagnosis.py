@@ -137,6 +137,8 @@ def _in_words(
     if not hypothesis.is_rescaling:
         return Explanation(scheme, " and ".join(slips), ranges)
     mass = values[DRIFT] / values[FORCE]
+    if ranges and _has_one_mass(mass, coordinates):
+        slips[:0] = ["one mass for all the coordinates"]
     ratios = {
         "friction": values[FRICTION] / values[DRIFT],
         "temperature": values[NOISE] * mass,
@@ -149,6 +151,13 @@ def _in_words(
         if np.abs(ratio).max() < 1e9
     }
     return Explanation(scheme, " and ".join(slips), ranges, effective)
+
+
+def _has_one_mass(ratios: Array, coordinates: Sequence[Coordinate]) -> bool:
+    first = [c for c in coordinates if c.setting is coordinates[0].setting]
+    given = np.array([c.setting.mass[c.index] for c in first])
+    acting = ratios[: len(first)] * given
+    return bool(np.ptp(given) > 0 and np.ptp(acting) < 1e-4 * np.abs(acting).max())
 
 
 def _slip(name: str, law: str, scheme: Scheme) -> str:
@@ -250,6 +259,8 @@ def _temperatures(found: Measurement) -> Finding | None:
     if np.abs(np.linalg.eigvals(transition)).max() > 1 - 1e-6:
         return None
     ratios = np.diag(solve_discrete_lyapunov(transition, found.kernel.covariance))[size:]
+    if np.abs(ratios - 1).max() < 0.01:
+        return None
     pairs = list(zip(ratios, found.setting.mass, strict=True))[:3]
     listed = ", ".join(f"{ratio:.3g} kT for mass {mass:g}" for ratio, mass in pairs)
     return Finding("temperature", f"in harmonic wells the temperature settles at {listed}")

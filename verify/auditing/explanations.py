@@ -36,7 +36,9 @@ def _compose(
             x[place] += on_x
             v[place] += on_v
     rows = np.array([x, v])
-    return rows[:, :2], rows[:, 2:] @ rows[:, 2:].T
+    # A friction fitted a hair below 0 has no noise.
+    noise = np.where(np.isnan(rows[:, 2:]), 0.0, rows[:, 2:])
+    return rows[:, :2], noise @ noise.T
 
 
 @dataclass(frozen=True)
@@ -174,4 +176,4 @@ def _first_guesses(measured: Array, expected: Array) -> Array:
     turning = 1 - np.trace([measured, expected], axis1=1, axis2=2) / (1 + areas)
     friction, across = np.log(areas[0]) / np.log(areas[1]), measured / expected
     guesses = [[1, turning[0] / turning[1], friction], [across[0, 1], across[1, 0], friction]]
-    return np.nan_to_num(np.array(guesses), nan=1.0, posinf=1.0, neginf=1.0)
+    return np.where(np.isfinite(guesses), guesses, 1.0)

@@ -7,7 +7,7 @@ from kinverify.model.schemes import Scheme
 from kinverify.verify.auditing.comparison import departures
 from kinverify.verify.auditing.coordinates import coordinates_of
 from kinverify.verify.auditing.identification import half_step_equivalents, identify
-from kinverify.verify.auditing.measurements import DOUBLE, Measurement, Path, Readings
+from kinverify.verify.auditing.measurements import DOUBLE, SINGLE, Measurement, Path, Readings
 from kinverify.verify.auditing.order import order_of_kernels, order_of_paths, order_of_scheme
 from kinverify.verify.auditing.reference import DIFFUSION, kernel_of, noiseless_step
 from kinverify.verify.auditing.results import Audit, Finding, distinct
@@ -31,10 +31,15 @@ def _judge(readings: Readings, expected: Scheme | None, rate: float) -> Audit:
     findings = _against(readings, scheme, rate)
     if not findings:
         return _as_scheme(scheme)
-    actual = identify(readings.kernels[0]) or scheme
+    first = readings.kernels[0]
+    actual = identify(first) or scheme
     if actual.flows != scheme.flows and not _against(readings, actual, rate):
         return replace(_as_scheme(actual), findings=(_another(actual, scheme), *findings))
     audit = _diagnosed(readings, actual, findings)
+    if first.epsilon == DOUBLE and not first.agrees(kernel_of(scheme, first.setting)):
+        in_single = replace(first, epsilon=SINGLE).agrees(kernel_of(scheme, first.setting, SINGLE))
+        note = "an error this small is also what a float32 coefficient gives: if so, set the dtype"
+        audit = replace(audit, notes=(note,) * in_single)
     if actual.flows != scheme.flows:
         message = f"the step is nearer to {actual} than to {scheme}"
         return replace(audit, findings=(*audit.findings, Finding("scheme", message)))
@@ -76,43 +81,37 @@ def _another(actual: Scheme, expected: Scheme) -> Finding:
 
 
 def _against(readings: Readings, scheme: Scheme, rate: float) -> list[Finding]:
-    results = [
-        departures(found, kernel_of(scheme, found.setting, found.epsilon), scheme.name, rate)
-        for found in readings.kernels
-    ]
-    findings = list(distinct(finding for result in results for finding in result))
-    if findings and not results[0]:
-        findings += _when(readings.kernels, [bool(result) for result in results])
-    if not findings and not scheme.is_diffusion:
-        findings += distinct(f for path in readings.paths for f in _off_path(path, scheme))
-    return findings
+    pairs = [(found, kernel_of(scheme, found.setting, found.epsilon)) for found in readings.kernels]
+    findings = [f for pair in pairs for f in departures(*pair, scheme.name, rate)]
+    wrong = [found for found, expected in pairs if not found.agrees(expected)]
+    if not wrong and not scheme.is_diffusion:
+        findings[:0] = [f for path in readings.paths for f in _off_path(path, scheme)]
+    elif wrong and wrong[0] is not readings.kernels[0]:
+        findings.append(_when(readings.kernels, wrong))
+    return list(distinct(findings))
 
 
-def _when(kernels: Sequence[Measurement], departs: Sequence[bool]) -> Iterator[Finding]:
+def _when(kernels: Sequence[Measurement], wrong: Sequence[Measurement]) -> Finding:
     """Where a step that is right at the first setting goes wrong."""
-    first = departs.index(True)
-    before, after = kernels[first - 1].setting, kernels[first].setting
+    place = kernels.index(wrong[0])
+    before, after = kernels[place - 1].setting, kernels[place].setting
     if after.is_uncoupled:
         changed = [n for n in ("kT", "gamma", "h") if getattr(before, n) != getattr(after, n)]
         name = changed[0] if changed else "the mass"
-        yield Finding(
+        return Finding(
             "stale",
             f"the step is right until {name} changes from one call to the next: is a coefficient "
             "kept from an earlier call, or built in?",
         )
-    elif all(departs[first:]) and kernels[first - 1].setting.is_uncoupled:
-        yield Finding("coupled", "the step is right only while the coordinates are uncoupled")
-    elif not _is_real_generator_only(kernels[first]):
-        products = [
-            k.setting.gamma * k.setting.h for k, bad in zip(kernels, departs, strict=True) if bad
-        ]
-        listed = ", ".join(f"{product:.3g}" for product in sorted(set(products)))
-        cause = "does a formula cancel" if max(products) < 0.1 else "is there a branch or a cap"
-        yield Finding("regime", f"the step is wrong only at gamma h = {listed}: {cause} there?")
-
-
-def _is_real_generator_only(found: Measurement) -> bool:
-    return found.noise_is_exact and found.residuals is not None
+    if before.dimension != after.dimension:
+        sizes = f"right with {before.dimension} coordinates and wrong with {after.dimension}"
+        return Finding("dimension", f"the step is {sizes}")
+    if before.is_uncoupled:
+        return Finding("coupled", "the step is right only while the coordinates are uncoupled")
+    products = sorted({float(f"{one.setting.gamma * one.setting.h:.3g}") for one in wrong})
+    listed = ", ".join(f"{product:g}" for product in products)
+    cause = "does a formula cancel" if products[-1] < 0.1 else "is there a branch or a cap"
+    return Finding("regime", f"the step is wrong only at gamma h = {listed}: {cause} there?")
 
 
 def _off_path(path: Path, scheme: Scheme) -> Iterator[Finding]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from kinverify.verify.auditing import generators
-from kinverify.verify.auditing.generators import AnyGenerator, InjectingGenerator
+from kinverify.verify.auditing.injection import InjectingGenerator, normals_that_matter
 from kinverify.verify.auditing.measurements import (
     DOUBLE,
     SINGLE,
@@ -19,6 +19,7 @@ from kinverify.verify.auditing.measurements import (
     tolerance_for,
 )
 from kinverify.verify.auditing.results import Finding, Method, ProbeError
+from kinverify.verify.auditing.seeding import Seeder
 from kinverify.verify.auditing.settings import Array, Setting
 from kinverify.verify.auditing.subjects import STEP, Action, Run, Subject
 
@@ -59,15 +60,15 @@ class Prober:
         self.findings: list[Finding] = []
         self._points, self._real, injected = np.random.default_rng(seed).spawn(3)
         self._injector = InjectingGenerator(injected.bit_generator)
-        self._owned: list[tuple[AnyGenerator, bytes]] | None = None
+        self._seeder: Seeder | None = None
         self._best: Method | None = None
 
     def __enter__(self) -> "Prober":
         return self
 
     def __exit__(self, *error: object) -> None:
-        for generator, state in self._owned or ():
-            generators.restore(generator, state)
+        if self._seeder:
+            self._seeder.restore()
 
     def point(self, size: int, amplitude: float = 1.0) -> Array:
         # Never the same twice, so that a force cached for one potential is not used for another.
@@ -143,7 +144,8 @@ class Prober:
         run(self.point(plan.size), self.point(len(normals)))
         if not _same(second, run(start, normals)):
             return None
-        active = self._normals_that_matter(lambda values: run(start, values), normals)
+        nudges = self.point(len(normals), 3.0)
+        active = normals_that_matter(partial(run, start), normals, nudges, MAX_NORMALS)
         if len(active) > MAX_NORMALS:
             return None
 
@@ -172,30 +174,15 @@ class Prober:
             self._report_first_call(plan)
         return self._found(plan, Method.INJECTION, offset, transition, noise)
 
-    def _normals_that_matter(self, run: Map, normals: Array) -> list[int]:
-        """Spare draws are dropped by bisection, so that thousands of them cost a few calls."""
-        end = run(normals)
-        active: list[int] = []
-        blocks = [range(len(normals))]
-        while blocks and len(active) <= MAX_NORMALS:
-            block = blocks.pop()
-            changed = normals.copy()
-            changed[block.start : block.stop] += self.point(len(block), 3.0)
-            if np.array_equal(run(changed), end) and len(normals) > 64:
-                continue
-            if len(block) <= 64:
-                active += block
-            else:
-                blocks += [block[len(block) // 2 :], block[: len(block) // 2]]
-        return active
-
     def _replay(self, plan: Plan) -> Measurement | None:
-        start = self.point(plan.size)
-        self._find_owned_generators(plan, start)
-        seed, other = self._seed(), self._seed()
+        start = self.point(plan.size, 0.25)
+        seeder = self._seeder = self._seeder or Seeder(
+            self.subject.code, lambda: self._run(plan, start, self._real.spawn(1)[0])
+        )
+        seed, other, more = map(int, self._points.integers(2**62, size=3))
 
         def run(state: Array, seed: int = seed) -> Array:
-            return self._run(plan, state, self._seeded(seed)[0])
+            return self._run(plan, state, seeder.seed(seed))
 
         first = run(start)
         run(self.point(plan.size), other)
@@ -209,49 +196,13 @@ class Prober:
         if error or misfit(shift, transition, trials, ends) > self._limit(plan):
             self._doubt("with its seed fixed the step is not an affine map of x and v")
             return None
-        return self._found(plan, Method.REPLAY, *self._regress_on_seeds(plan, transition))
-
-    def _find_owned_generators(self, plan: Plan, start: Array) -> None:
-        if self._owned is None:
-            nearby = generators.generators_near(self.subject.code)
-            before = [(generator, generators.state_of(generator)) for generator in nearby]
-            self._run(plan, start, self._real.spawn(1)[0])
-            self._owned = [pair for pair in before if generators.state_of(pair[0]) != pair[1]]
-
-    def _seed(self) -> int:
-        return int(self._points.integers(2**62))
-
-    def _seeded(self, seed: int) -> tuple[np.random.Generator, list[AnyGenerator]]:
-        """The generator to pass, and one of each stream of numbers that the code can now draw."""
-        rng = np.random.default_rng(seed)
-        for generator, state in self._owned or ():
-            generators.reseed(generator, seed, state)
-        return rng, [rng, *{state: generator for generator, state in self._owned or ()}.values()]
-
-    def _regress_on_seeds(self, plan: Plan, transition: Array) -> tuple[Array, Array, Array | None]:
-        """The noise exactly, if it is linear in the normals that the seeded generators give."""
-        unknown = np.zeros(plan.size), transition, None
-        start = self.point(plan.size, 0.25)
-        rng, sources = self._seeded(self._seed())
-        streams = [generators.next_normals(source, MAX_NORMALS) for source in sources]
-        self._run(plan, start, rng)
-        places = [
-            np.flatnonzero(stream == generators.next_normals(source, 1))
-            for source, stream in zip(sources, streams, strict=True)
-        ]
-        counts = [int(place[0]) if len(place) else 0 for place in places]
-        if not sum(counts):
-            return unknown
-        rows, ends = [], []
-        for _ in range(2 * sum(counts) + 8):
-            rng, sources = self._seeded(self._seed())
-            pairs = zip(sources, counts, strict=True)
-            rows.append(np.concatenate([generators.next_normals(s, n) for s, n in pairs if n]))
-            ends.append(self._run(plan, start, rng) - transition @ start)
-        offset, noise = fit_affine(np.array(rows), np.array(ends))
-        if misfit(offset, noise, np.array(rows), np.array(ends)) > self._limit(plan):
-            return unknown
-        return offset, transition, noise
+        # The noise too is exact, if it is linear in the normals that the seeds are known to give.
+        if drawn := seeder.normals_and_ends(partial(self._run, plan, start), more, MAX_NORMALS):
+            offset, noise = fit_affine(*drawn)
+            if misfit(offset, noise, *drawn) <= self._limit(plan):
+                offset -= transition @ start
+                return self._found(plan, Method.REPLAY, offset, transition, noise)
+        return self._found(plan, Method.REPLAY, np.zeros(plan.size), transition, None)
 
     def _from_afar(self, plan: Plan) -> Measurement:
         def run(state: Array) -> Array:

@@ -56,8 +56,13 @@ def noise_findings(
     if not whitened:
         return findings
     normals = np.hstack(whitened)
-    dependence = _repeats(normals) or _between_steps(normals, level)
-    return (dependence or _between_coordinates(normals, residuals.shape[1] // 2, level)) + findings
+    dependence = (
+        _repeats(normals)
+        or _between_coordinates(normals, residuals.shape[1] // 2, level)
+        or _between_steps(normals, level)
+    )
+    # Dependence upsets the other tests, so what they found would point the wrong way.
+    return dependence or findings
 
 
 def _blocks(
@@ -160,11 +165,16 @@ def _between_steps(normals: Array, level: float) -> list[Finding]:
 
 def _repeats(normals: Array) -> list[Finding]:
     """Two rows of 8 normals agree to 1e-3 with probability 1e-26, far inside this test's share."""
-    order = np.argsort(normals[:, 0], kind="stable")
-    distances = np.abs(np.diff(normals[order], axis=0)).max(axis=1)
-    if normals.shape[1] < 8 or distances.min() > 1e-3:
+
+    def like_the_last(rows: Array) -> Array:
+        return np.asarray(np.abs(np.diff(rows, axis=0)).max(axis=1) <= 1e-3)
+
+    order = np.argsort(normals[:, 0])
+    distances = np.abs(np.diff(order))[like_the_last(normals[order]).nonzero()]
+    period = np.gcd.reduce(distances) if len(distances) > 4 else 0
+    # Rows also look alike, at no period, when all the coordinates share one draw.
+    if normals.shape[1] < 8 or (period <= 1 and like_the_last(normals).mean() < 0.01):
         return []
-    period = np.abs(np.diff(order))[distances <= 1e-3].min()
-    apart = "consecutive steps" if period == 1 else f"steps {period} apart"
+    apart = "consecutive steps" if period <= 1 else f"steps {period} apart"
     message = f"{apart} share the same noise: is a draw reused, or the generator reset or copied?"
     return [Finding("shared-noise", message)]

@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from kinverify.model.errors import InputError, quoted, suggestion
-from kinverify.verify.auditing.generators import generators_among, reseed, state_of
 from kinverify.verify.auditing.results import ProbeError
+from kinverify.verify.auditing.seeding import generators_among, reseed, state_of
 from kinverify.verify.auditing.settings import Array, Setting
 
 Code: TypeAlias = Callable[..., Any]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path as File
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinverify.model.errors import InputError
 from kinverify.model.schemes import Scheme
@@ -53,7 +54,7 @@ def write_probes(file: File, design: Design, draws: int, seed: int) -> int:
     size, normals = 2 * central.dimension, draws * central.dimension
     plain = [*design.variations(), central, *design.extremes(), central.anharmonic()]
     rungs = [*ladder(plain[0]), *ladder(central.anharmonic())]
-    rows = []
+    rows: list[Array] = []
     for group, setting in enumerate(plain + rungs):
         grad, width = setting.grad, size + normals
         if grad.cubic is None:
@@ -182,7 +183,7 @@ def _resolution(values: Array) -> tuple[Array, bool]:
     return resolution, bool(is_single.all())
 
 
-def _groups(table: Array, dimension: int) -> Iterator[tuple[Setting, Array, Array]]:
+def _groups(table: Array, dimension: int) -> Iterator[tuple[Setting, NDArray[np.intp], Array]]:
     """Each group's setting, the places of its rows, and their inputs in thermal units."""
     cuts = np.cumsum([4, dimension, 2 * dimension, dimension, dimension, dimension**2])
     for group in np.unique(table[:, -4]):

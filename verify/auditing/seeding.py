@@ -1,12 +1,11 @@
-"""Taking hold of the audited code's random numbers: by injection, or by seeding its generators."""
+"""Replaying the audited code by seeding every generator that it draws from."""
 
 import gc
 import pickle
 import random
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
-from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -20,57 +19,50 @@ _GENERATOR_TYPES = (np.random.Generator, np.random.RandomState, random.Random)
 _SEARCH_DEPTH, _SEARCH_SIZE = 6, 50_000
 
 
-@dataclass
-class Tape:
-    """The standard normals of one run. Those that are not given are drawn, and kept."""
+class Seeder:
+    """Holds the generators that `run` advances, of those within reach of `code`."""
 
-    given: Array | None = None
-    used: int = 0
-    drawn: tuple[Array, ...] = ()
+    def __init__(self, code: object, run: Callable[[], object]) -> None:
+        before = [(generator, state_of(generator)) for generator in _generators_near(code)]
+        run()
+        self._owned = [pair for pair in before if state_of(pair[0]) != pair[1]]
 
+    def restore(self) -> None:
+        for generator, state in self._owned:
+            _restore(generator, state)
 
-class InjectingGenerator(np.random.Generator):
-    """A real generator, except that its normals, and those of its children, come from a tape."""
+    def seed(self, seed: int) -> np.random.Generator:
+        """Seeds the code's own generators, and returns the one to pass to it."""
+        for generator, state in self._owned:
+            reseed(generator, seed, state)
+        return np.random.default_rng(seed)
 
-    def __init__(self, bit_generator: np.random.BitGenerator, tape: Tape | None = None) -> None:
-        super().__init__(bit_generator)
-        self.tape = tape or Tape()
-
-    def load(self, normals: Array | None) -> "InjectingGenerator":
-        self.tape.given, self.tape.used, self.tape.drawn = normals, 0, ()
-        # So that a copy of this generator, which has no tape, does not seem to replay.
-        self.bit_generator.random_raw()
-        return self
-
-    def standard_normal(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
-        shape = out.shape if out is not None else () if size is None else size
-        normals = np.empty(shape)
-        tape, start = self.tape, self.tape.used
-        tape.used += normals.size
-        if tape.given is not None and tape.used <= len(tape.given):
-            normals.flat = tape.given[start : tape.used]
-        else:
-            super().standard_normal(out=normals)
-            if tape.given is None:
-                tape.drawn += (normals.flatten(),)
-        if out is not None:
-            out[...] = normals
-            return out
-        return float(normals) if size is None else normals.astype(dtype, copy=False)
-
-    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
-        loc, scale = np.asarray(loc, dtype=float), np.asarray(scale, dtype=float)
-        shape = np.broadcast(loc, scale).shape if size is None else size
-        normals = loc + scale * self.standard_normal(shape)
-        return float(normals) if size is None and not shape else normals
-
-    def spawn(self, n_children: int) -> list[np.random.Generator]:
-        return [
-            InjectingGenerator(child, self.tape) for child in self.bit_generator.spawn(n_children)
+    def normals_and_ends(
+        self, run: Callable[[np.random.Generator], Array], seed: int, most: int
+    ) -> tuple[Array, Array] | None:
+        """Runs on many seeds, with the normals that each drew, if normals are all that it draws."""
+        # Generators that were seeded alike give one stream.
+        owned = list({state: generator for generator, state in self._owned}.values())
+        rng = self.seed(seed)
+        streams = [_next_normals(source, most) for source in (rng, *owned)]
+        run(rng)
+        places = [
+            np.flatnonzero(stream == _next_normals(source, 1))
+            for source, stream in zip((rng, *owned), streams, strict=True)
         ]
+        counts = [int(place[0]) if len(place) else 0 for place in places]
+        if not sum(counts):
+            return None
+        normals, ends = [], []
+        for row in range(1, 2 * sum(counts) + 9):
+            rng = self.seed(seed + row)
+            pairs = zip((rng, *owned), counts, strict=True)
+            normals.append(np.concatenate([_next_normals(source, n) for source, n in pairs if n]))
+            ends.append(run(rng))
+        return np.array(normals), np.array(ends)
 
 
-def generators_near(code: object) -> list[AnyGenerator]:
+def _generators_near(code: object) -> list[AnyGenerator]:
     """NumPy's and Python's global generators, and those that the code holds in its variables."""
     shared = [getattr(draw, "__self__", None) for draw in (np.random.normal, random.random)]
     seen = {id(item): item for item in (*shared, code)}
@@ -96,7 +88,7 @@ def state_of(generator: AnyGenerator) -> bytes:
     return pickle.dumps(generator.getstate())
 
 
-def restore(generator: AnyGenerator, saved: bytes) -> None:
+def _restore(generator: AnyGenerator, saved: bytes) -> None:
     state = pickle.loads(saved)
     if isinstance(generator, np.random.Generator):
         generator.bit_generator.state = state
@@ -117,7 +109,7 @@ def reseed(generator: AnyGenerator, seed: int, original: bytes) -> None:
         generator.seed(str(words))
 
 
-def next_normals(generator: AnyGenerator, count: int) -> Array:
+def _next_normals(generator: AnyGenerator, count: int) -> Array:
     """The normals that a generator will give next. It is left as it was."""
     twin = deepcopy(generator)
     if isinstance(twin, random.Random):
