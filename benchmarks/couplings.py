@@ -20,9 +20,14 @@ from kinverify.numeric.simulation.draws import fill_normals
 
 DIMENSIONS = (1, 10, 1000)
 # Coordinates in one batch of a peer. The best of these is taken for each row.
-BATCHES = (2**11, 2**14, 2**16)
+BATCHES = (2**12, 2**14, 2**16)
 CORES = read_pool().workers
 UNIT = "ns"
+# A child starts with its parent's peak, so a small process has to stand between.
+PEAK_MEMORY = (
+    "import resource, subprocess, sys; subprocess.check_output(sys.argv[1:]); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def wells(dimension):
@@ -53,8 +58,8 @@ def peer_cost(backend, case, batch, expected):
         peer.not_met(1, 1)
     shares = []
     seconds = best_seconds(lambda: shares.append(peer.not_met(batches, CORES)), repeats=1)
-    # Both must be doing the same job. The bound is Hoeffding's, at 1e-9.
-    assert abs(shares[0] - expected) < sqrt(11 / (pairs * batches)) + 0.1, (case, shares, expected)
+    # Both must be doing the same job: Hoeffding's bound for the peer, and a margin for us.
+    assert abs(shares[0] - expected) < sqrt(11 / (pairs * batches)) + 0.15, (case, shares, expected)
     return per_step(seconds, batches * pairs * case[2])
 
 
@@ -81,8 +86,8 @@ def floor():
 
 def against_peers(case):
     coupling, quadratic, dimension = case
-    pairs = max(2**18 // dimension, 512 * CORES)
-    not_met = simulate(*case, pairs).not_met
+    pairs = max(2**19 // dimension, 512 * CORES)
+    not_met = simulate(*case, max(pairs // 8, 256)).not_met
     ours = per_step(best_seconds(partial(simulate, *case, pairs), repeats=1), pairs * dimension)
     jax, batch = min((peer_cost(best_generator(), case, size, not_met), size) for size in BATCHES)
     plain = peer_cost(peers.NumPyBackend(), case, 2**14, not_met)
@@ -98,26 +103,20 @@ def against_peers(case):
     )
 
 
-def command(*arguments, cache=None):
+def command(*arguments, folder):
     """The wall time and the peak memory in MB of one `kinverify simulate`."""
     words = "--coupling one-shot --gamma 1 --h 0.05 --n 10 --gap 1,0 --potential x^4/4".split()  # noqa: SIM905
-    environment = os.environ | ({"KINVERIFY_CACHE": cache} if cache else {})
-    usage = []
-
-    def work():
-        line = [sys.executable, "-m", "kinverify", "simulate", *words, *arguments]
-        process = subprocess.Popen(line, env=environment, stdout=subprocess.DEVNULL)
-        _, status, resources = os.wait4(process.pid, 0)
-        assert status == 0
-        usage.append(resources.ru_maxrss / 1024)
-
-    return best_seconds(work, repeats=1), usage[0]
+    environment = os.environ | {"KINVERIFY_CACHE": folder}
+    line = [sys.executable, "-c", PEAK_MEMORY, sys.executable, "-m", "kinverify", "simulate"]
+    work = partial(subprocess.check_output, [*line, *words, *arguments], env=environment)
+    outputs = []
+    return best_seconds(lambda: outputs.append(work()), repeats=1), int(outputs[0]) / 1024
 
 
 def growth():
     with tempfile.TemporaryDirectory() as folder:
-        first, second = (command("--pairs", "1000", cache=folder)[0] for _ in range(2))
-        few, many = (command("--pairs", pairs, cache=folder)[1] for pairs in ("1e6", "3e7"))
+        first, second = (command("--pairs", "1000", folder=folder)[0] for _ in range(2))
+        few, many = (command("--pairs", pairs, folder=folder)[1] for pairs in ("1e6", "3e7"))
     yield Comparison("simulate on a formula, second run", second, "first run, no cache", first)
     yield Comparison("peak memory, 3e7 pairs", many, "1e6 pairs", few, "MB", target=0.9)
     short, long = (

@@ -34,5 +34,5 @@ for name, potential in (
     )
     print(f"{name:16} P(not met) {result.not_met:.3f}, mean {result.first.mean[:3].round(2)}")
 
-bound = kinverify.lagged_bound(potential=formula, trajectory=kinverify.Curvature(5), **PROBLEM)
+bound = kinverify.lagged_bound(potential=formula, **PROBLEM)
 print(f"within 0.01 of equilibrium after {bound.mixing_time(0.01)} steps, at 95% confidence")

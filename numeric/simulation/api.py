@@ -10,6 +10,7 @@ from kinverify.model.errors import InconclusiveError, InputError
 from kinverify.model.numbers import NumberLike, VectorLike, read_choice, read_count, read_seed
 from kinverify.model.schemes import SchemeLike
 from kinverify.numeric.hessians import MatrixLike
+from kinverify.numeric.simulation.chains import chunk_size
 from kinverify.numeric.simulation.couplings import COUPLINGS, make_coupling
 from kinverify.numeric.simulation.horizons import Horizon
 from kinverify.numeric.simulation.jobs import (
@@ -17,7 +18,6 @@ from kinverify.numeric.simulation.jobs import (
     MAX_SIMULATED_STEPS,
     Job,
     Summary,
-    chunk_size,
     run_chunks,
 )
 from kinverify.numeric.simulation.potentials import Quadratic, UserFunction
@@ -83,7 +83,9 @@ def simulate(
     method = make_coupling(name, problem, steps, offset, trajectory, weighted)
     job = Job(problem, method, first, offset, steps, read_seed(seed), keep)
 
-    size = chunk_size(problem.dimension, steps)
+    # Draws from the residual law leave tiles part empty, which matters less in a larger chunk.
+    redraws = isinstance(method.method, Horizon) and not problem.is_linear
+    size = chunk_size(problem.dimension, steps, tiles=4 if redraws else 1)
     chunks = run_chunks(job, problem, count, size, workers, scheduler)
     total = next(chunks)
     kept = [total.kept] if total.kept else []

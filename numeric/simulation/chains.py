@@ -31,7 +31,18 @@ SYNCHRONOUS = Rule(SAME, meets=False)
 BLOWN_UP = 1e100
 # Coordinate updates between two returns to Python, where Ctrl-C is noticed.
 _WORK_PER_CALL = 2**23
+_CHUNK_WORK = 2**22
+_CHUNK_COORDINATES = 2**14
 _NO_STREAMS = np.empty((0, 4), np.uint64)
+
+
+def chunk_size(dimension: int, steps: int, tiles: int = 1) -> int:
+    """Pairs to run at once: at least `tiles` tiles, if they fit in memory.
+
+    It depends on the problem alone, never on the workers, and so do the results.
+    """
+    ample = min(_CHUNK_WORK // steps, _CHUNK_COORDINATES) // dimension // LANES
+    return LANES * max(1, ample, min(tiles, 16 * _CHUNK_COORDINATES // dimension // LANES))
 
 
 @dataclass
@@ -79,7 +90,8 @@ class Pairs:
 
     @property
     def blown_up(self) -> NDArray[np.bool_]:
-        largest = np.maximum(np.abs(self.state[:4]).max(axis=(0, 1)), self.records[MEETING_ERROR])
+        chains = self.state[:4].reshape(-1, len(self))
+        largest = np.max([chains.max(axis=0), -chains.min(axis=0), self.records[MEETING_ERROR]], 0)
         return np.asarray(~(largest < BLOWN_UP))
 
     def take(self, chosen: NDArray[np.bool_]) -> "Pairs":

@@ -107,8 +107,6 @@ class CoalescenceMap:
 
     def _shift(self, noise: ArrayLike, *, swapped: bool) -> Floats:
         array = self._read(noise)
-        if not self.gap.any() and self.horizon.plan.scales_with_gap:
-            return np.zeros_like(array)
         shifts = []
         for tile in self._tiles(array):
             first = np.repeat(self.start[..., None], tile.shape[3], axis=2)

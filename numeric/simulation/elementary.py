@@ -44,7 +44,7 @@ def _split_exp(x: float) -> tuple[float, float, float]:
     half = biased >> np.uint64(1)
     a = np.uint64(half << np.uint64(52)).view(np.float64)
     b = np.uint64((biased - half) << np.uint64(52)).view(np.float64)
-    return rest * _horner(_EXPM1_SERIES, rest), a, b  # type: ignore[return-value]
+    return rest * _horner(_EXPM1_SERIES, rest), a, b
 
 
 @inlined

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kinverify.numeric.simulation.chains import Driver, Pairs
+from kinverify.numeric.simulation.chains import Driver, Pairs, chunk_size
 from kinverify.numeric.simulation.layout import (
     BOTH_MOVED,
     LANES,
@@ -17,9 +17,6 @@ from kinverify.numeric.simulation.layout import (
     Floats,
 )
 from kinverify.numeric.simulation.steering import Plan
-
-# The most coordinates in one round of draws from the residual law.
-_ROUND_SIZE = 2**15
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,8 @@ class Horizon:
         pairs = self.start(first, gap, swapped=swapped, with_path=with_path)
         driver.run(pairs, self.plan.rule, 0, self.steps)
         # Then a failure of the map shows as a blow-up, and is never redrawn.
-        pairs.first[:, :, pairs.blown_up] = np.nan
+        if (lost := pairs.blown_up).any():
+            pairs.first[:, :, lost] = np.nan
         return pairs
 
     def weigh(self, driver: Driver, pairs: Pairs) -> None:
@@ -107,18 +105,20 @@ class Horizon:
         here with probability TV and then needs 1/TV tries, so the mean cost is one try a pair.
         """
         tried, with_path = 0, pairs.path is not None
-        room = max(LANES, _ROUND_SIZE // (driver.problem.dimension * len(history)))
+        room = chunk_size(driver.problem.dimension, self.steps)
+        least = max(4, LANES // driver.problem.dimension)
         while len(waiting):
             # Tries grow geometrically, which keeps the lanes full when the TV is small.
-            each = max(1, LANES // 2 // len(waiting), min(tried // 2, room // len(waiting)))
+            each = max(1, least // len(waiting), min(tried // 2, room // len(waiting)))
             owners = np.repeat(waiting, each)
-            first, gap = pairs.first[:, :, owners], pairs.gap[:, :, owners]
+            first, gap = np.split(pairs.state[:4].take(owners, axis=2), 2)
             tries = self._steer(driver, first, gap, swapped=True, with_path=with_path)
-            ends = (_refuses(driver, tries) | tries.blown_up).reshape(-1, each)
+            ends = (_refuses(driver, tries) | np.isnan(tries.first[0, 0])).reshape(-1, each)
             served = ends.any(axis=1)
             winners = np.flatnonzero(served) * each + ends[served].argmax(axis=1)
             done = waiting[served]
-            history[:, 2:, :, done] = _history(tries)[:, :2, :, winners] - history[:, :2, :, done]
+            second = _history(tries)[:, :2].take(winners, axis=3)
+            history[:, 2:, :, done] = second - history[:, :2].take(done, axis=3)
             waiting, tried = waiting[~served], tried + each
 
 
@@ -127,4 +127,4 @@ def _refuses(driver: Driver, steered: Pairs) -> NDArray[np.bool_]:
 
 
 def _history(pairs: Pairs) -> Floats:
-    return np.array([*(pairs.path or [])[:-1], pairs.state[:4]])
+    return np.array([*pairs.path[:-1], pairs.state[:4]]) if pairs.path else pairs.state[None, :4]

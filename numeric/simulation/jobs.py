@@ -12,7 +12,7 @@ from kinverify.model.progress import progress
 from kinverify.numeric.parallel import read_pool
 from kinverify.numeric.simulation.chains import Driver, Pairs
 from kinverify.numeric.simulation.couplings import Coupling
-from kinverify.numeric.simulation.layout import LANES, MEETING_ERROR, MET_AT, WEIGHT, Floats
+from kinverify.numeric.simulation.layout import MEETING_ERROR, MET_AT, WEIGHT, Floats
 from kinverify.numeric.simulation.potentials import PythonPotential
 from kinverify.numeric.simulation.problems import Problem
 from kinverify.numeric.simulation.results import BlowUpError, Kept
@@ -22,8 +22,6 @@ MAX_PAIRS = 10**13
 MAX_SIMULATED_STEPS = 10**10
 # Above this dimension a covariance matrix would cost more than the simulation.
 MAX_COVARIANCE_DIMENSION = 256
-_CHUNK_WORK = 2**22
-_CHUNK_COORDINATES = 2**14
 
 
 class Outcome(Protocol):
@@ -32,12 +30,6 @@ class Outcome(Protocol):
 
 
 Result = TypeVar("Result", bound=Outcome)
-
-
-def chunk_size(dimension: int, steps: int) -> int:
-    """Depends on the problem alone, never on the workers, and so do the results."""
-    pairs = min(_CHUNK_WORK // (dimension * steps), _CHUNK_COORDINATES // dimension)
-    return max(1, pairs // LANES) * LANES
 
 
 def run_chunks(

@@ -9,6 +9,7 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -24,19 +25,21 @@ from kinverify.model.numbers import (
 )
 from kinverify.model.schemes import SchemeLike
 from kinverify.numeric.hessians import MatrixLike
-from kinverify.numeric.simulation.chains import SYNCHRONOUS, Driver, Pairs
+from kinverify.numeric.simulation.blocks import choose_horizon
+from kinverify.numeric.simulation.chains import SYNCHRONOUS, Driver, Pairs, chunk_size
 from kinverify.numeric.simulation.couplings import Coupling, make_coupling
 from kinverify.numeric.simulation.horizons import Horizon
-from kinverify.numeric.simulation.jobs import MAX_PAIRS, MAX_SIMULATED_STEPS, chunk_size, run_chunks
+from kinverify.numeric.simulation.jobs import MAX_PAIRS, MAX_SIMULATED_STEPS, run_chunks
 from kinverify.numeric.simulation.layout import MET_AT, Floats
 from kinverify.numeric.simulation.potentials import UserFunction
 from kinverify.numeric.simulation.problems import Problem, read_problem
+from kinverify.numeric.simulation.results import BlowUpError
 from kinverify.numeric.simulation.steering import TrajectoryLike
 from kinverify.numeric.simulation.tallies import binomial_interval, normal_quantile, read_confidence
 
-# The default block and lag, in units of time.
-BLOCK_TIME = 2
+# The default lag, in units of time.
 LAG_TIME = 20
+_PILOT_PAIRS = 512
 # Chunks are sized for meetings that take about this many steps.
 _TYPICAL_STEPS = 4096
 _LEAST_STRIDE = 64
@@ -108,6 +111,31 @@ class LaggedBound:
         return found if found in candidates else None
 
 
+def _after_lag(driver: Driver, start: Floats, lag: int, count: int) -> Pairs:
+    """Pairs whose first chain has taken `lag` steps, and whose second is still at the start."""
+    ahead = Pairs.at(start[..., None], 0 * start[..., None], count)
+    driver.run(ahead, SYNCHRONOUS, 0, lag)
+    if ahead.blown_up.any():
+        raise BlowUpError(int(ahead.blown_up.sum()), count)
+    return Pairs.at(ahead.first, start[..., None] - ahead.first, count)
+
+
+@np.errstate(all="ignore")
+def _blocks(
+    problem: Problem,
+    start: Floats,
+    lag: int,
+    seed: int,
+    block: int | None,
+    trajectory: TrajectoryLike,
+) -> Horizon:
+    """Chosen on two independent sets of chains, whose random numbers no chunk uses."""
+    driver = Driver.for_chunk(problem, seed, MAX_PAIRS)
+    one, other = (_after_lag(driver, start, lag, _PILOT_PAIRS).first for _ in range(2))
+    pilot = Pairs.at(one, other - one, _PILOT_PAIRS)
+    return choose_horizon(driver, pilot, block, lag, trajectory)
+
+
 @dataclass(frozen=True)
 class _Meetings:
     blown_up: int
@@ -127,10 +155,8 @@ class _Job:
     @np.errstate(all="ignore")
     def __call__(self, chunk: tuple[int, int]) -> _Meetings:
         number, count = chunk
-        driver, start = Driver.for_chunk(self.problem, self.seed, number), self.start[..., None]
-        ahead = Pairs.at(start, 0 * start, count)
-        driver.run(ahead, SYNCHRONOUS, 0, self.lag)
-        pairs = Pairs.at(ahead.first, start - ahead.first, count)
+        driver = Driver.for_chunk(self.problem, self.seed, number)
+        pairs = _after_lag(driver, self.start, self.lag, count)
         times: Counter[float] = Counter()
         for time in range(0, self.max_steps, self.stride):
             self.coupling.run(driver, pairs, time, time + self.stride)
@@ -169,7 +195,10 @@ def lagged_bound(
     scheduler: str | None = None,
     confidence: NumberLike = 0.95,
 ) -> LaggedBound:
-    """Couple lagged chains until they meet: step by step, or in non-Markovian blocks."""
+    """Couple lagged chains until they meet: step by step, or in non-Markovian blocks.
+
+    Unless they are given, a pilot run chooses the length of a block and its gap trajectory.
+    """
     name = read_choice(coupling, "coupling", ("non-markovian", "one-shot"))
     if start is None:
         raise InputError("is needed: the bound is for chains from one point", "start")
@@ -179,24 +208,18 @@ def lagged_bound(
     )  # fmt: skip
     if name == "one-shot" and block is not None:
         raise InputError("applies to the non-markovian coupling only", "block")
-
-    def steps(value: NumberLike | None, option: str, time: int) -> int:
-        default = max(2, math.ceil(time / problem.program.h))
-        return read_count(default if value is None else value, option, most=MAX_SIMULATED_STEPS)
-
-    length = 1 if name == "one-shot" else steps(block, "block", BLOCK_TIME)
-    try:
-        method = make_coupling(name, problem, length, zero, trajectory)
-    except InputError as error:
-        raise InputError(error.message, "block" if error.option == "n" else error.option) from None
-    stride = _LEAST_STRIDE
-    if isinstance(method.method, Horizon):
-        stride = length
-        if not method.method.plan.scales_with_gap:
-            raise InputError("must suit every gap: give one curvature, or a diagonal", "trajectory")
-    limit = read_count(max_steps, "max_steps", most=MAX_SIMULATED_STEPS)
-    job = _Job(problem, method, first, steps(lag, "lag", LAG_TIME), stride, limit, read_seed(seed))
+    steps = partial(read_count, most=MAX_SIMULATED_STEPS)
+    ahead = steps(math.ceil(LAG_TIME / problem.program.h) if lag is None else lag, "lag")
+    limit, key = steps(max_steps, "max_steps"), read_seed(seed)
     count, level = read_count(pairs, "pairs", least=2, most=MAX_PAIRS), read_confidence(confidence)
+    if name == "one-shot":
+        method = make_coupling(name, problem, 1, zero, trajectory)
+    else:
+        given = None if block is None else steps(block, "block")
+        method = Coupling(_blocks(problem, first, ahead, key, given, trajectory))
+    length = method.method.steps if isinstance(method.method, Horizon) else 1
+    stride = length if isinstance(method.method, Horizon) else _LEAST_STRIDE
+    job = _Job(problem, method, first, ahead, stride, limit, key)
     size = chunk_size(problem.dimension, _TYPICAL_STEPS)
     tally: Counter[float] = Counter()
     for meetings in run_chunks(job, problem, count, size, workers, scheduler):

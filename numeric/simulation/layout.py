@@ -18,10 +18,11 @@ Words: TypeAlias = NDArray[np.uint64]
 
 LANES = 64
 
-# Fields of a coordinate's row. The first six last from one call to the next. The waypoints of a
-# steered gap are linear in the two ORIGIN fields.
+# Fields of a coordinate's row. The six from X on last from one call to the next. The waypoints of
+# a steered gap are linear in the two ORIGIN fields. PROBE is next to X, and GAP_FORCE to FORCE, so
+# that one call can evaluate the force on both chains.
 ROW = 10 * LANES
-X, V, GAP_X, GAP_V, ORIGIN_X, ORIGIN_V, FORCE, GAP_FORCE, PROBE, ENERGY = range(0, ROW, LANES)
+PROBE, X, V, GAP_X, GAP_V, ORIGIN_X, ORIGIN_V, GAP_FORCE, FORCE, ENERGY = range(0, ROW, LANES)
 STATE_FIELDS = 6
 
 # For each coordinate and normal of a step: the first chain's noise, and the direction in which the
@@ -34,8 +35,8 @@ DOT, NORM, SCALE = range(0, 3 * LANES, LANES)
 MET_AT, WEIGHT, TOTAL_DOT, TOTAL_NORM, BOTH_MOVED, MEETING_ERROR = range(6)
 RECORD_FIELDS = 6
 # Working space for each pair.
-ACCEPTED, ALL_ACCEPTED, LOG_CHANCE, SIZE, GAP_SIZE, FIRST_ENERGY, SECOND_ENERGY = range(6, 13)
-LEDGER_FIELDS = 13
+ACCEPTED, ALL_ACCEPTED, LOG_CHANCE, SIZE, GAP_SIZE, SHRINK = range(6, 12)
+FIRST_ENERGY, SECOND_ENERGY, LEDGER_FIELDS = range(12, 15)
 
 # How the second chain's noise follows from the first's.
 SAME, STEERED, MAXIMAL, CONDITIONED, MIRRORED, SWITCHED = range(6)
@@ -95,7 +96,7 @@ class Scratch(NamedTuple):
             _aligned(dimension, max(normals, 1), 2 * LANES),
             _aligned(max(normals, 1), 3 * LANES),
             _aligned(LEDGER_FIELDS, LANES),
-            _aligned(dimension if metropolis else 0, 4 * LANES),
+            _aligned(dimension if metropolis else 0, GAP_V + LANES),
         )
 
 

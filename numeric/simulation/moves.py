@@ -15,11 +15,13 @@ from kinverify.numeric.simulation.layout import (
     GAP_SIZE,
     GAP_V,
     GAP_X,
+    LANES,
     NOISE,
     PROBE,
     SCALE,
     SECOND_ENERGY,
     SHIFT,
+    SHRINK,
     SIZE,
     Floats,
     Routine,
@@ -64,30 +66,37 @@ def refresh(
     force: Routine, tile: Floats, ledger: Floats, spread: float, apart: bool, count: int
 ) -> None:
     """The force on the first chain and, unless every pair has met, the gap in the force."""
-    _evaluate(force, tile, np.int64(X), np.int64(FORCE), count)
+    together = apart and count == LANES
+    if not together:
+        _evaluate(force, tile, np.int64(X), np.int64(FORCE), count)
     if not apart:
         return
-    size, stretch = ledger[SIZE], ledger[GAP_SIZE]
+    size, gap_size, shrink = ledger[SIZE], ledger[GAP_SIZE], ledger[SHRINK]
     for i in range(count):
-        size[i], stretch[i] = spread, 1e-300
+        size[i], gap_size[i], shrink[i] = spread, 0.0, 1.0
     for c in range(len(tile)):
         row = tile[c]
         for i in range(count):
-            size[i] += abs(row[X + i])
-            stretch[i] += abs(row[GAP_X + i])
+            x, gap = row[X + i], row[GAP_X + i]
+            row[PROBE + i] = x + gap
+            size[i] += abs(x)
+            gap_size[i] += abs(gap)
+    tiny = 0
     for i in range(count):
-        shrink = stretch[i] / (_LEAST_PROBE * size[i])
-        size[i] = shrink if shrink < 1 else 1.0
-        stretch[i] = 1 / size[i]
+        tiny += (gap_size[i] > 0) & (gap_size[i] < _LEAST_PROBE * size[i])
+    if tiny:
+        for i in range(count):
+            share = (gap_size[i] + 1e-300) / (_LEAST_PROBE * size[i])
+            shrink[i] = share if share < 1 else 1.0
+        for c in range(len(tile)):
+            row = tile[c]
+            for i in range(count):
+                row[PROBE + i] = row[X + i] + row[GAP_X + i] / shrink[i]
+    _evaluate(force, tile, np.int64(PROBE), np.int64(GAP_FORCE), 2 * count if together else count)
     for c in range(len(tile)):
         row = tile[c]
         for i in range(count):
-            row[PROBE + i] = row[X + i] + stretch[i] * row[GAP_X + i]
-    _evaluate(force, tile, np.int64(PROBE), np.int64(GAP_FORCE), count)
-    for c in range(len(tile)):
-        row = tile[c]
-        for i in range(count):
-            row[GAP_FORCE + i] = (row[GAP_FORCE + i] - row[FORCE + i]) * size[i]
+            row[GAP_FORCE + i] = (row[GAP_FORCE + i] - row[FORCE + i]) * shrink[i]
 
 
 @helper

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from kinverify.model.errors import InputError
-from kinverify.model.numbers import NumberLike, read_number, write_number
+from kinverify.model.numbers import NumberLike, read_number
 from kinverify.numeric.hessians import Hessian, MatrixLike, read_hessian
 from kinverify.numeric.simulation.formula_forces import FormulaPotential
 from kinverify.numeric.simulation.layout import Floats, Routine
@@ -23,13 +23,13 @@ _CALLBACK = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 7)
 
 
 def to_floats(numbers: Iterable[Fraction], option: str) -> Floats:
-    values = list(numbers)
-    if (largest := max(map(abs, values), default=Fraction(0))) > LARGEST_INPUT:
-        raise InputError(
-            f"is past the limit of {LARGEST_INPUT:g} for a simulation: {write_number(largest)}",
-            option,
-        )
-    return np.array([float(value) for value in values])
+    try:
+        values = np.array([float(number) for number in numbers])
+    except OverflowError:
+        values = np.array([np.inf])
+    if (np.abs(values) > LARGEST_INPUT).any():
+        raise InputError(f"is past the limit of {LARGEST_INPUT:g} for a simulation", option)
+    return values
 
 
 @dataclass(frozen=True)

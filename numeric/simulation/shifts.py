@@ -2,7 +2,7 @@
 
 import math
 
-from kinverify.numeric.simulation.compiling import helper
+from kinverify.numeric.simulation.compiling import helper, inlined
 from kinverify.numeric.simulation.draws import draw_events, uniform
 from kinverify.numeric.simulation.layout import (
     ACCEPTED,
@@ -18,8 +18,6 @@ from kinverify.numeric.simulation.layout import (
     ORIGIN_X,
     SCALE,
     SHIFT,
-    TOTAL_DOT,
-    TOTAL_NORM,
     WEIGHT,
     Floats,
     Words,
@@ -29,18 +27,23 @@ from kinverify.numeric.simulation.layout import (
 _WITHIN_REACH = 9.0
 
 
+@inlined
+def _record(draws: Floats, sums: Floats, i: int, shift: float) -> None:
+    noise = draws[NOISE + i]
+    draws[SHIFT + i] = shift
+    sums[DOT + i] += shift * noise
+    sums[NORM + i] += shift * shift
+
+
 @helper
-def steer(row: Floats, feedback: Floats, draws: Floats, ledger: Floats, count: int) -> None:
+def steer(row: Floats, feedback: Floats, draws: Floats, sums: Floats, count: int) -> None:
     """The shift of one normal that keeps the gap on its way to zero."""
     by_x, by_v, by_force = feedback[0], feedback[1], feedback[2]
     by_origin_x, by_origin_v = feedback[3], feedback[4]
-    dot, norm = ledger[TOTAL_DOT], ledger[TOTAL_NORM]
     for i in range(count):
         shift = by_origin_x * row[ORIGIN_X + i] + by_origin_v * row[ORIGIN_V + i]
-        shift += by_x * row[GAP_X + i] + by_v * row[GAP_V + i] + by_force * row[GAP_FORCE + i]
-        draws[SHIFT + i] = shift
-        dot[i] += shift * draws[NOISE + i]
-        norm[i] += shift * shift
+        shift = shift + by_x * row[GAP_X + i] + by_v * row[GAP_V + i]
+        _record(draws, sums, i, shift + by_force * row[GAP_FORCE + i])
 
 
 @helper
@@ -48,9 +51,7 @@ def add_axis(row: Floats, axis: Floats, draws: Floats, sums: Floats, count: int)
     by_x, by_v, by_force = axis[0], axis[1], axis[2]
     for i in range(count):
         shift = by_x * row[GAP_X + i] + by_v * row[GAP_V + i] + by_force * row[GAP_FORCE + i]
-        draws[SHIFT + i] = shift
-        sums[DOT + i] += shift * draws[NOISE + i]
-        sums[NORM + i] += shift * shift
+        _record(draws, sums, i, shift)
 
 
 @helper
@@ -135,4 +136,4 @@ def switch(
             near = sums[SCALE + i] * line[SHIFT + i]
             line[SHIFT + i] = near if sums[NORM + i] < reach else far
     for i in range(count):
-        sums[SCALE + i] = 1.0
+        sums[DOT + i], sums[NORM + i], sums[SCALE + i] = 0.0, 0.0, 1.0

@@ -65,6 +65,8 @@ def make_plan(problem: Problem, steps: int, trajectory: TrajectoryLike, gap: Flo
         raise InputError(f"{program.scheme} has no noise, so its chains cannot meet", "scheme")
     aims = [_choose_aim(program, index) for index in program.draws_at]
     watched = _numbered(program, [aim.index + aim.ahead for aim in aims])
+    if np.isscalar(trajectory) and any(map(str.isdigit, str(trajectory))):
+        trajectory = Curvature(str(trajectory))
     if trajectory is None or isinstance(trajectory, str | Curvature):
         reference = _reference(problem, trajectory)
         model = replace(program, curvatures=reference.curvatures)
@@ -164,8 +166,6 @@ def _refuse_implicit(program: Program, between: Sequence[Operation]) -> None:
 
 def _reference(problem: Problem, trajectory: str | Curvature | None) -> Quadratic:
     """The quadratic potential for which the trajectory is the best."""
-    if isinstance(trajectory, str) and any(map(str.isdigit, trajectory)):
-        trajectory = Curvature(trajectory)
     if isinstance(trajectory, Curvature):
         return read_quadratic(trajectory.hessian, problem.dimension, "trajectory")
     choice = trajectory and read_choice(trajectory, "trajectory", ("force-free", "optimal"))

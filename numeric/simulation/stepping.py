@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinverify.numeric.simulation import moves, shifts
-from kinverify.numeric.simulation.compiling import helper, kernel
+from kinverify.numeric.simulation.compiling import helper, inlined, kernel
 from kinverify.numeric.simulation.draws import fill_normals
 from kinverify.numeric.simulation.layout import (
     ACCEPTED,
@@ -11,6 +11,7 @@ from kinverify.numeric.simulation.layout import (
     BOTH_MOVED,
     CONDITIONED,
     DECIDE,
+    DOT,
     FIRST_ENERGY,
     GAP_FORCE,
     GAP_V,
@@ -20,6 +21,7 @@ from kinverify.numeric.simulation.layout import (
     MEETING_ERROR,
     MET_AT,
     MIRRORED,
+    NORM,
     PROPOSE,
     RECORD_FIELDS,
     REFRESH,
@@ -29,12 +31,15 @@ from kinverify.numeric.simulation.layout import (
     STATE_FIELDS,
     STEERED,
     SWITCHED,
+    TOTAL_DOT,
+    TOTAL_NORM,
     Floats,
     Routine,
     Rule,
     Scratch,
     Step,
     Words,
+    X,
 )
 
 
@@ -74,6 +79,33 @@ def _join(tile: Floats, ledger: Floats, accepted: Floats, time: int, count: int)
     return fresh
 
 
+@inlined
+def _couple_noise(rule: Rule, scratch: Scratch, stream: Words, count: int) -> None:
+    """Draw a whole step's noise, and settle how the second chain's differs from it."""
+    tile, draws, sums, ledger, _ = scratch
+    kind, normals, modal = rule.kind, draws.shape[1], int(rule.axes.shape[1] > 1)
+    # Only plain reflection treats each of the step's normals on its own.
+    separate = int(kind == MIRRORED)
+    for normal in range(normals if separate else 1):
+        shifts.clear(sums[normal], count)
+    _fill(ledger[ALL_ACCEPTED], 1.0, count if kind == SWITCHED else 0)
+    for c in range(len(tile)):
+        for normal in range(normals):
+            fill_normals(stream, draws[c, normal], count)
+        for normal in range(len(rule.axes)):
+            axis, total = rule.axes[normal, c * modal], sums[normal * separate]
+            shifts.add_axis(tile[c], axis, draws[c, normal], total, count)
+        if kind == SWITCHED:
+            level, meets = rule.switch_level, rule.meets
+            shifts.switch(tile[c], draws[c], sums[0], ledger, stream, level, meets, count)
+    if kind == MAXIMAL:
+        shifts.couple_maximally(sums[0], ledger, stream, count)
+    elif kind == CONDITIONED:
+        shifts.condition(draws, sums[0], ledger, stream, count)
+    for normal in range(normals * separate):
+        shifts.mirror(sums[normal], count)
+
+
 @kernel
 def advance(
     step: Step,
@@ -94,7 +126,7 @@ def advance(
     """
     tile, draws, sums, ledger, saved = scratch
     dimension, pairs = state.shape[1], state.shape[2]
-    normals, replay = draws.shape[1], len(streams) == 0
+    replay = len(streams) == 0
     # Multiplying a coordinate by one of these gives its place in a table of modes.
     modal, planned = int(step.moves.shape[1] > 1), int(rule.feedback.shape[2] > 1)
     for first in range(0, pairs, LANES):
@@ -102,11 +134,13 @@ def advance(
         stream = streams[first // LANES]
         for field in range(STATE_FIELDS):
             for c in range(dimension):
-                _copy(state[field, c, first:], tile[c, field * LANES :], count)
+                _copy(state[field, c, first:], tile[c, X + field * LANES :], count)
         for field in range(RECORD_FIELDS):
             _copy(records[field, first:], ledger[field], count)
         for c in range(dimension):
             _fill(tile[c, GAP_FORCE:], 0.0, count)
+        _copy(ledger[TOTAL_DOT], sums[0, DOT:], count)
+        _copy(ledger[TOTAL_NORM], sums[0, NORM:], count)
         apart = _count_apart(ledger, count)
         if step.starts_with_force:
             moves.refresh(force, tile, ledger, step.spread, apart > 0, count)
@@ -114,46 +148,23 @@ def advance(
         for k in range(begin, end):
             kind = rule.kind if apart else SAME
             has_axes = kind != SAME and kind != STEERED
-            # Only plain reflection treats each of the step's normals on its own.
-            separate = int(kind == MIRRORED)
             if has_axes:
-                for normal in range(normals if separate else 1):
-                    shifts.clear(sums[normal], count)
-            if kind == SWITCHED:
-                _fill(ledger[ALL_ACCEPTED], 1.0, count)
-            for c in range(dimension):
-                for normal in range(0 if replay else normals):
-                    fill_normals(stream, draws[c, normal], count)
-                for normal in range(len(rule.axes) if has_axes else 0):
-                    axis, total = rule.axes[normal, c * modal], sums[normal * separate]
-                    shifts.add_axis(tile[c], axis, draws[c, normal], total, count)
-                if kind == SWITCHED:
-                    level, meets = rule.switch_level, rule.meets
-                    shifts.switch(tile[c], draws[c], sums[0], ledger, stream, level, meets, count)
-                    shifts.clear(sums[0], count)
-
-            if kind == MAXIMAL:
-                shifts.couple_maximally(sums[0], ledger, stream, count)
-            elif kind == CONDITIONED:
-                shifts.condition(draws, sums[0], ledger, stream, count)
-            elif kind == MIRRORED:
-                for normal in range(normals):
-                    shifts.mirror(sums[normal], count)
+                _couple_noise(rule, scratch, stream, count)
             else:
-                _fill(sums[0, SCALE:], 0.0 if kind == SAME else 1.0, count)
-
+                _fill(sums[0, SCALE:], 1.0 if kind == STEERED else 0.0, count)
+            # Noise that no other coordinate needs is drawn just in time, into one warm row.
+            stored = int(has_axes or replay)
             for index in range(len(step.moves)):
                 normal, sequel = step.normals[index], step.sequels[index]
-                steered = kind == STEERED and normal >= 0
-                normal = max(normal, 0)
+                noisy, normal = normal >= 0, max(normal, 0)
                 for c in range(dimension):
-                    row, line = tile[c], draws[c, normal]
-                    if steered:
-                        shifts.steer(
-                            row, rule.feedback[k, normal, c * planned], line, ledger, count
-                        )
-                    weights = step.moves[index, c * modal]
-                    moves.move(row, weights, line, sums[normal * separate], count)
+                    weights, line = step.moves[index, c * modal], draws[c * stored, normal]
+                    if noisy and not stored:
+                        fill_normals(stream, line, count)
+                    if noisy and kind == STEERED:
+                        feedback = rule.feedback[k, normal, c * planned]
+                        shifts.steer(tile[c], feedback, line, sums[0], count)
+                    moves.move(tile[c], weights, line, sums[normal * (kind == MIRRORED)], count)
                 stale = sequel == REFRESH
                 if sequel == PROPOSE:
                     _fill(ledger[FIRST_ENERGY], 0.0, count)
@@ -170,8 +181,10 @@ def advance(
                 accepted = ledger[ALL_ACCEPTED if kind == SWITCHED else ACCEPTED]
                 apart -= _join(tile, ledger, accepted, k + 1, count)
 
+        _copy(sums[0, DOT:], ledger[TOTAL_DOT], count)
+        _copy(sums[0, NORM:], ledger[TOTAL_NORM], count)
         for field in range(STATE_FIELDS):
             for c in range(dimension):
-                _copy(tile[c, field * LANES :], state[field, c, first:], count)
+                _copy(tile[c, X + field * LANES :], state[field, c, first:], count)
         for field in range(RECORD_FIELDS):
             _copy(ledger[field], records[field, first:], count)

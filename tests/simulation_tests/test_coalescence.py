@@ -6,7 +6,8 @@ from simulation_tests.references import COUPLED_WELLS, SIGMAS, reference_chain
 
 import kinverify
 
-PROBLEM = {"gamma": 1.5, "h": 0.2, "n": 4, "start": (-1, 0.5, 0.3, 0), "gap": (0.3, -0.2, 0, 0.3)}
+STEPS = {"gamma": 1.5, "h": 0.2, "n": 4, "gap": (0.3, -0.2, 0, 0.3)}
+PROBLEM = STEPS | {"start": (-1, 0.5, 0.3, 0)}
 WELLS = PROBLEM | {"potential": COUPLED_WELLS}
 
 
@@ -76,11 +77,8 @@ def test_a_planned_trajectory_is_that_of_its_quadratic(hessian, potential):
     )
     noise = noise_for(best)
     np.testing.assert_allclose(planned.gaps(noise), best.gaps(noise), atol=1e-12)
-    energy = float(kinverify.exact(**PROBLEM_WITHOUT_START, **quadratic).energy)
+    energy = float(kinverify.exact(**STEPS, **quadratic).energy)
     assert (best.shift(noise) ** 2).sum() == pytest.approx(energy, rel=1e-11)
-
-
-PROBLEM_WITHOUT_START = {name: value for name, value in PROBLEM.items() if name != "start"}
 
 
 @pytest.mark.parametrize(

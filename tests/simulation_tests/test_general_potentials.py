@@ -70,8 +70,9 @@ def test_the_independent_redraw_is_caught(monkeypatch):
     assert laws_are_kept("non-markovian", "OBABO") == [True, False]
 
 
-def test_metropolis_removes_the_step_size_bias():
-    problem = {"coupling": "synchronous", "gamma": 1, "h": 1.5, "n": 100, "alpha": 1, "gap": "1,0"}
+@pytest.mark.parametrize("coupling", ["synchronous", "non-markovian"])
+def test_metropolis_removes_the_step_size_bias(coupling):
+    problem = {"coupling": coupling, "gamma": 1, "h": 1.5, "n": 100, "alpha": 1, "gap": "1,0"}
     adjusted, plain = (
         kinverify.simulate(scheme=scheme, pairs=PAIRS, **problem).second.variance[0]
         for scheme in ("OBABO-MH", "OBABO")

@@ -100,6 +100,19 @@ def test_keeping_paths_changes_no_result(coupling):
     np.testing.assert_allclose(np.cov(with_paths.kept.second.T), plain.second.cov, rtol=1e-12)
 
 
+@pytest.mark.extended
+def test_a_cluster_gives_the_same_result():
+    distributed = pytest.importorskip("distributed")
+    problem = PROBLEM | {"coupling": "non-markovian", "pairs": 50_000}
+    local = kinverify.simulate(**problem)
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        remote = kinverify.simulate(scheduler=cluster.scheduler_address, **problem)
+    assert remote.not_met == local.not_met
+    np.testing.assert_array_equal(remote.second.cov, local.second.cov)
+
+
 def test_memory_is_flat_in_the_pairs():
     def peak(pairs):
         tracemalloc.start()

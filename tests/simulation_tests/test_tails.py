@@ -110,6 +110,13 @@ def test_blocks_meet_in_a_time_that_does_not_grow_as_the_step_shrinks():
     assert time("one-shot", 0.01) > time("one-shot", 0.1) + 1.5
 
 
+def test_the_pilot_finds_blocks_that_suit_a_stiff_potential():
+    problem = {"gamma": 10, "h": 0.02, "potential": "50*x^2+x^4", "start": "1,0", "pairs": 200}
+    chosen = kinverify.lagged_bound(lag=100, **problem)
+    fixed = kinverify.lagged_bound(lag=100, block=50, trajectory="force-free", **problem)
+    assert 2 * chosen.mean_meeting_time < fixed.mean_meeting_time
+
+
 def test_pairs_that_have_not_met_give_no_bound():
     with pytest.raises(InconclusiveError, match="had not met"):
-        kinverify.lagged_bound(gamma=1, h=0.1, alpha=1, start="3,0", max_steps=20)
+        kinverify.lagged_bound(gamma=1, h=0.1, alpha=1, start="3,0", max_steps=5)
