@@ -1,8 +1,10 @@
 """`kinverify.exact`: distances between two linear chains, with every digit confirmed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from flint import arb, ctx
 
@@ -12,7 +14,7 @@ from kinverify.model.limits import MAX_DIGITS, MAX_STEPS
 from kinverify.model.numbers import NumberLike, VectorLike, read_choice, read_count, read_positive
 from kinverify.model.progress import progress
 from kinverify.model.schemes import SchemeLike
-from kinverify.numeric.chains import Chain, read_chain, read_modes
+from kinverify.numeric.chains import Chain, read_chain, read_modes, refuse
 from kinverify.numeric.confirmed import confirm
 from kinverify.numeric.hessians import MatrixLike
 from kinverify.numeric.mode_kernels import ModeKernel, NeverMeets, Speed
@@ -20,7 +22,7 @@ from kinverify.numeric.modes import Mode
 from kinverify.numeric.motions import Motion
 from kinverify.numeric.one_shot import theta
 from kinverify.numeric.outcomes import ExactResult, Undefined, add_divergences, add_one_shot
-from kinverify.numeric.varying import read_varying_chain
+from kinverify.numeric.varying import load_varying_chain, read_varying_chain
 
 DEFAULT_DIGITS = 20
 
@@ -36,6 +38,7 @@ def exact(
     hessian: MatrixLike | None = None,
     transitions: Iterable[MatrixLike] | None = None,
     noises: Iterable[MatrixLike] | None = None,
+    matrices: str | Path | Mapping[str, Any] | None = None,
     digits: NumberLike = DEFAULT_DIGITS,
     renyi: NumberLike = 2,
     with_one_shot: bool = True,
@@ -43,7 +46,8 @@ def exact(
     """The TV, energy, divergences and one-shot probability of two chains started `gap` apart.
 
     The chains follow `scheme` (OBABO by default) on a quadratic potential, or else
-    z_k = A_k z_(k-1) + B_k xi_k with the given `transitions` A_k and `noises` B_k.
+    z_k = A_k z_(k-1) + B_k xi_k with the given `transitions` A_k and `noises` B_k. `matrices` gives
+    both at once, as a JSON file or a mapping with those two keys.
 
     >>> result = exact(gamma=1, h="0.1", n=50, alpha=1, gap="1,0", digits=8)
     >>> result.values["tv"].text, result.values["one_shot"].text
@@ -52,12 +56,14 @@ def exact(
     result = ExactResult(
         read_count(digits, "digits", most=MAX_DIGITS), read_positive(renyi, "renyi")
     )
-    if transitions is not None or noises is not None:
+    if not (transitions is None and noises is None and matrices is None):
         others = {"scheme": scheme, "gamma": gamma, "h": h, "n": n, "alpha": alpha}
-        for option, value in (others | {"hessian": hessian}).items():
-            if value is not None:
-                raise InputError("does not apply to a chain given by its matrices", option)
-        varying = read_varying_chain(transitions, noises, gap)
+        refuse(others | {"hessian": hessian}, "does not apply to a chain given by its matrices")
+        if matrices is None:
+            varying = read_varying_chain(transitions, noises, gap)
+        else:
+            refuse({"transitions": transitions, "noises": noises}, "cannot be given with matrices")
+            varying = load_varying_chain(matrices, gap)
         guard_bits = _guard_bits(len(varying.steps))
         add_divergences(result, lambda accuracy: varying.energy(), guard_bits)
         if with_one_shot:

@@ -1,5 +1,6 @@
 """Reading a scheme, its parameters and a quadratic potential."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -17,6 +18,18 @@ class Chain:
     # 1 for a model without friction, which ignores it.
     gamma: Fraction
     h: Fraction
+
+
+def refuse(options: Mapping[str, object], message: str) -> None:
+    """Refuse the first of these options that was given."""
+    for option, value in options.items():
+        if value is not None:
+            raise InputError(message, option)
+
+
+def is_force_free(scheme: Scheme) -> bool:
+    """Whether this is the Kolmogorov diffusion, which takes no potential."""
+    return scheme.has_velocity and not scheme.has_friction
 
 
 def read_chain(scheme: SchemeLike, gamma: NumberLike | None, h: NumberLike | None) -> Chain:
@@ -58,7 +71,7 @@ def _read_potential(
 ) -> Hessian:
     if alpha is not None and hessian is not None:
         raise InputError("cannot be given together with alpha", "hessian")
-    force_free = scheme.has_velocity and not scheme.has_friction
+    force_free = is_force_free(scheme)
     if hessian is not None:
         matrix = read_hessian(hessian)
     elif alpha is not None or force_free:

@@ -122,14 +122,22 @@ def _with_complex_eigenvalues(
     skew_real = (noise_real * ratio_real + noise_imaginary * ratio_imaginary) / ratio_squared
     skew_imaginary = (noise_real * ratio_imaginary - noise_imaginary * ratio_real) / ratio_squared
     sine, cosine = sin_cos(n * line_angle(turn, mean))
-    scale = times(2.0, sine * exp(earlier * negative_part(times(-1.0, rate))))
-    lead_real = total * step.determinant_less_one + scale * sine
-    lead_imaginary = times(-1.0, scale * cosine)
-    twist_real = skew_real * lead_real - skew_imaginary * lead_imaginary
-    twist_imaginary = skew_real * lead_imaginary + skew_imaginary * lead_real
-    gramian = Covariance(size + twist_real, times(-1.0, twist_imaginary), size - twist_real)
-    exponent = rate + earlier * negative_part(rate)
-    return _logarithm(exponent, times(2.0, _weighted(gramian, real, imaginary)))
+    exponent, change = rate + earlier * negative_part(rate), total * step.determinant_less_one
+    swing = times(2.0, sine * exp(earlier * negative_part(times(-1.0, rate))))
+    lead_real, lead_imaginary = change + swing * sine, times(-1.0, swing * cosine)
+    # The Gramian's determinant forgets the phase as the gap decays, and in this form its error too.
+    lead_squared = change * change + times(2.0, swing * sine * exp(exponent))
+    skew_squared = skew_real * skew_real + skew_imaginary * skew_imaginary
+    determinant = size * size - skew_squared * lead_squared
+    square_real, square_imaginary = (
+        real * real - imaginary * imaginary,
+        times(2.0, real * imaginary),
+    )
+    twist = lead_real * (skew_real * square_real - skew_imaginary * square_imaginary) - (
+        lead_imaginary * (skew_real * square_imaginary + skew_imaginary * square_real)
+    )
+    form = size * (real * real + imaginary * imaginary) - twist
+    return _logarithm(exponent, times(2.0, form / determinant))
 
 
 @helper

@@ -18,7 +18,7 @@ from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike
 from kinverify.numeric import laws
 from kinverify.numeric.api import exact
-from kinverify.numeric.chains import read_chain, read_modes
+from kinverify.numeric.chains import is_force_free, read_chain
 from kinverify.numeric.grid_energies import fill_log_energies
 from kinverify.numeric.grid_tables import tabulate_flows
 from kinverify.numeric.kernels import ball_kernel
@@ -30,7 +30,7 @@ _FIRST_BITS = 192
 # Past this, or below its inverse, a sub-flow's coefficient may underflow unnoticed.
 _LARGEST_PARAMETER = 1e40
 # Starting worker processes pays only for this many points in balls.
-_POINTS_WORTH_PROCESSES = 2000
+_POINTS_WORTH_PROCESSES = 20_000
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ def exact_grid(
     array([1.      , 0.046232])
     """
     linear = read_chain(scheme, None if gamma is None else 1, 1).scheme
-    if alpha is None:
-        read_modes(linear, None, None, "0,0", "dx")
+    if alpha is None and not is_force_free(linear):
+        raise InputError("is required", "alpha")
     columns = {
         "gamma": _read_floats(1 if gamma is None else gamma, "gamma", positive=True),
         "h": _read_floats(h, "h", positive=True),
@@ -73,8 +73,8 @@ def exact_grid(
         "dv": _read_floats(dv, "dv"),
         "n": _read_counts(n),
     }
-    if columns["alpha"].any():
-        read_modes(linear, 1, None, "0,0", "dx")
+    if is_force_free(linear) and columns["alpha"].any():
+        raise InputError(f"does not apply to {linear}, which has no force", "alpha")
     if not linear.has_velocity and columns["dv"].any():
         raise InputError(f"does not apply to {linear}, which has no velocity", "dv")
     shape = _common_shape(columns)

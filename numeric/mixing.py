@@ -23,7 +23,7 @@ from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike, read_scheme
 from kinverify.numeric.approach import Approach, GaussianMode
 from kinverify.numeric.balls import BALLS, ball
-from kinverify.numeric.chains import Chain, read_chain, read_modes
+from kinverify.numeric.chains import Chain, read_chain, read_modes, refuse
 from kinverify.numeric.confirmed import bits_for, rising_precisions, unconfirmed
 from kinverify.numeric.hessians import MatrixLike
 from kinverify.numeric.kernels import Kernel, ball_kernel
@@ -75,27 +75,21 @@ def mixing(
     given = {"gamma": gamma, "h": h, "alpha": alpha, "hessian": hessian, "start": start}
     lagged = {option: value for option, value in lagged.items() if value is not None}
     if kappa is not None:
-        _refuse(given | lagged | {"scheme": scheme, "n": n}, "does not apply with kappa")
+        refuse(given | lagged | {"scheme": scheme, "n": n}, "does not apply with kappa")
         return kappa_scaling(_read_kappas(kappa), tolerance, places)
     steps = None if n is None else _read_steps(n)
     chosen = read_scheme("OBABO" if scheme is None else scheme)
     if start is None:
         raise InputError("is required, unless kappa is given", "start")
     if chosen.metropolis or lagged.keys() & {"potential", "gradient", "coupling"}:
-        _refuse({"digits": digits}, "does not apply to a simulated bound")
+        refuse({"digits": digits}, "does not apply to a simulated bound")
         return _lagged_mixing(given | lagged | {"scheme": chosen}, steps, tolerance)
-    _refuse(lagged, "applies only to lagged chains: give a potential or a coupling")
+    refuse(lagged, "applies only to lagged chains: give a potential or a coupling")
     chain = read_chain(chosen, gamma, h)
     modes = read_modes(chain.scheme, alpha, hessian, start, "start")
     for mode in modes:
         _require_equilibrium(chain, mode, "alpha" if hessian is None else "hessian")
     return _gaussian_mixing(chain, modes, steps, tolerance, places)
-
-
-def _refuse(options: Mapping[str, object], message: str) -> None:
-    for option, value in options.items():
-        if value is not None:
-            raise InputError(message, option)
 
 
 def _read_list(value: VectorLike, option: str) -> list[Fraction]:

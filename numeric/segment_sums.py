@@ -14,13 +14,19 @@ from flint import acb, acb_mat, acb_poly, acb_series, arb, arb_poly, arb_series
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.progress import Advance, progress
-from kinverify.numeric.balls import exponentials, reduced_rate, series_length, within
+from kinverify.numeric.balls import (
+    exponentials,
+    nearest_integer,
+    reduced_rate,
+    series_length,
+    within,
+)
 from kinverify.numeric.confirmed import NeedsPrecision
 
 # Counted in evaluations of one exponential at one step.
 MAX_SEGMENT_WORK = 50_000_000
 _BLOCK = 64
-_PROBE_ORDER = 16
+_PROBE_ORDER = 28
 # Each order of a segment's Taylor series must gain this many bits.
 _BITS_PER_ORDER = 1.4
 
@@ -100,7 +106,7 @@ class _Walk:
 
     @property
     def order(self) -> int:
-        return int(self.accuracy / _BITS_PER_ORDER) + 8
+        return _order_for(self.accuracy)
 
     def add(self, terms: Sequence[Term], floors: Sequence[Term], n: int) -> None:
         pending = [self.segment(0, n, terms, floors, arb(0))]
@@ -161,7 +167,9 @@ class _Walk:
         if segment.length <= 2 * self.order:
             part = self.term_by_term(segment)
         else:
-            part = self.by_polynomial(segment)
+            # A segment that adds little to the total needs fewer digits of its own.
+            spared = nearest_integer((self.total / most).lower().max(1).log_base(2))
+            part = self.by_polynomial(segment, max(8, self.accuracy - spared))
         if part is None:
             return None
         if not part.is_finite():
@@ -186,8 +194,9 @@ class _Walk:
             total += sum(1 / value.real for value in values[: segment.last + 1 - first])
         return total
 
-    def by_polynomial(self, segment: _Segment) -> Scalar | None:
+    def by_polynomial(self, segment: _Segment, accuracy: int) -> Scalar | None:
         """In the variable t = (k - centre) / (length / 2), which stays within [-1, 1]."""
+        order, tolerance = _order_for(accuracy), arb(2) ** -accuracy
         half = arb(segment.length) / 2
         if any(abs(term.rate) * half > self.accuracy / 8 for term in segment.terms):
             self.refuse_endless(segment)
@@ -196,18 +205,18 @@ class _Walk:
         parts = [(term.at(centre, half), term.rate * half) for term in segment.terms]
         probe = _taylor(parts, _PROBE_ORDER)
         middle = probe[0]
-        if not middle.rad() < middle * self.tolerance:
+        if not middle.rad() < middle * tolerance:
             raise NeedsPrecision
         probe = _reciprocal(probe, _PROBE_ORDER)
         last_orders = abs(probe[_PROBE_ORDER - 1]) + abs(probe[_PROBE_ORDER - 2])
         if not last_orders * middle < 2 ** (-_BITS_PER_ORDER * _PROBE_ORDER + 3):
             return None
-        self.spend(self.order * (len(parts) + 4))
-        length, tail = _taylor_length(parts, middle * self.tolerance / 256)
+        self.spend(order * (len(parts) + 4))
+        length, tail = _taylor_length(parts, middle * tolerance / 256)
         taylor = _taylor(parts, length)
-        inverse = _reciprocal(taylor, self.order)
+        inverse = _reciprocal(taylor, order)
         residual = (inverse * taylor - 1).coeffs()
-        if not sum(abs(part.mid()) for part in residual) < self.tolerance:
+        if not sum(abs(part.mid()) for part in residual) < tolerance:
             return None
         error = sum(map(abs, residual)) + tail * sum(map(abs, inverse.coeffs()))
         moments = self.moments(segment.length)
@@ -233,6 +242,10 @@ class _Walk:
                 series = arb_series(top) / arb_series(bottom)
             self.power_sums[length] = [series[j] * arb.fac_ui(2 * j) for j in range(count)]
         return self.power_sums[length]
+
+
+def _order_for(accuracy: int) -> int:
+    return int(accuracy / _BITS_PER_ORDER) + 8
 
 
 def _taylor(parts: Sequence[tuple[Scalar, Scalar]], length: int) -> Scalar:

@@ -1,8 +1,11 @@
 """Theorem 5.1 and the exact TV for a chain z_k = A_k z_(k-1) + B_k xi_k of the user's own."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 from flint import arb, arb_mat, fmpq_mat
 
@@ -15,6 +18,8 @@ from kinverify.numeric.hessians import MatrixLike, read_matrix
 from kinverify.numeric.outcomes import Undefined
 
 MAX_VARYING_ENTRIES = 5_000_000
+MAX_MATRICES_BYTES = 100_000_000
+_KEYS = ("transitions", "noises")
 
 
 @dataclass(frozen=True)
@@ -132,8 +137,33 @@ def read_varying_chain(
     return VaryingChain(tuple(map(_Span, matrices, covariances)), column)
 
 
+def load_varying_chain(matrices: str | Path | Mapping[str, Any], gap: VectorLike) -> VaryingChain:
+    """From a JSON file, or from the mapping that such a file holds."""
+    document = _load_json(Path(matrices)) if isinstance(matrices, str | Path) else matrices
+    if not isinstance(document, Mapping) or set(document) != set(_KEYS):
+        raise InputError('must be an object with the keys "transitions" and "noises"', "matrices")
+    try:
+        return read_varying_chain(document["transitions"], document["noises"], gap)
+    except InputError as error:
+        if error.option not in _KEYS:
+            raise
+        raise InputError(f"has a fault: {error}", "matrices") from None
+
+
+def _load_json(path: Path) -> object:
+    with path.open("rb") as file:
+        content = file.read(MAX_MATRICES_BYTES + 1)
+    if len(content) > MAX_MATRICES_BYTES:
+        raise InputError(f"is larger than the limit of {MAX_MATRICES_BYTES:,} bytes", "matrices")
+    try:
+        # Numbers stay text, so that they are read exactly.
+        return json.loads(content, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"is not valid JSON: {error}", "matrices") from None
+
+
 def _read_matrices(given: Iterable[MatrixLike] | None, option: str) -> list[Scalar]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
+    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise InputError("must be a list of matrices, one for each step", option)
     matrices, entries = [], 0
     for value in given:
