@@ -14,9 +14,13 @@ def kinds(pair, scheme="OBABO", **options):
 
 
 def test_correct_couplings_pass():
-    assert_coupling(couplings.one_shot, "OBABO", "one-shot", pairs=1000)
-    assert_coupling(couplings.one_shot, "OBABO", batch=100, n=9)
+    assert_coupling(couplings.one_shot, "OBABO", "one-shot", batch=500, n=9)
     assert_coupling(couplings.whole_horizon, "OBABO", "maximal", pairs=1000)
+
+
+@pytest.mark.extended
+def test_a_pair_step_passes_one_pair_at_a_time():
+    assert_coupling(couplings.one_shot, "OBABO")
 
 
 @pytest.mark.parametrize(
@@ -32,6 +36,7 @@ def test_each_faulty_coupling_fails_for_its_cause(name, kind):
     assert kind in kinds(getattr(couplings, name), batch=50)
 
 
+@pytest.mark.extended
 def test_met_chains_must_stay_met():
     assert kinds(couplings.parts_after_meeting, coupling="any", pairs=1000) == ["parting"]
 

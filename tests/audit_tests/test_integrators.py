@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 _SLOW = {"generator_never_advances", "uniform_noise", "child", "inverse_cdf", "buffered"}
 _SLOW |= {"unseeded", "multivariate", "owned_legacy", "built_in_friction"}
+_SLOW |= {"steps_share_a_draw", "built_in_step_and_friction", "noise_missing_from_velocity"}
 _SLOW |= {"single_precision_unseeded", "OwnsASeededGenerator", "box_muller"}
 
 
@@ -73,6 +74,7 @@ def test_an_error_of_1e_9_is_caught_without_the_scheme_and_on_an_owned_generator
     assert (result.verdict, result.method, result.noise_is_sampled) == ("fail", "replay", False)
 
 
+@pytest.mark.extended
 def test_sampling_catches_the_noise_error_that_it_says_it_would():
     def scaled(factor):
         def step(x, v, grad, h, gamma, mass, kT, rng):
@@ -120,6 +122,7 @@ def test_a_method_that_is_no_splitting_must_be_consistent():
     assert (result.verdict, result.order) == ("fail", 0)
 
 
+@pytest.mark.extended
 def test_the_diffusion_itself():
     def step(x, v, grad, h, gamma, rng):
         size, zero = len(x), 0 * x
@@ -166,8 +169,8 @@ def _after(change):
         (lambda x, v: (x, v, x), "must return (x, v)"),
         (lambda x, v: (x, v + 0j), "real"),
         (lambda x, v: "xv", "must return (x, v)"),
-        (lambda x, v: (v, x), "departs"),
-        (lambda x, v: (0 * x, 0 * v), "departs"),
+        pytest.param(lambda x, v: (v, x), "departs", marks=pytest.mark.extended),
+        pytest.param(lambda x, v: (0 * x, 0 * v), "departs", marks=pytest.mark.extended),
         (lambda x, v: (x, v + 1e-9 * np.sin(v)), "not an affine map"),
     ],
 )
@@ -199,6 +202,7 @@ def test_a_force_kept_from_another_position():
     assert [finding.kind for finding in kinverify.audit(step, "BAOAB").findings] == ["hidden-state"]
 
 
+@pytest.mark.extended
 def test_what_cannot_be_probed_does_not_pass():
     def clipped(x, v, grad, h, gamma, mass, kT, rng):
         return mutants.baoab(x, v, grad, h, gamma, mass, kT, rng.normal(size=len(x)).clip(-6, 6))
@@ -231,7 +235,8 @@ def test_a_global_generator_goes_on_with_its_own_stream():
     assert random.random() in stream
 
 
-@settings(max_examples=5)
+@pytest.mark.extended
+@settings(max_examples=20)
 @given(testing.parameters())
 def test_strategies_give_parameters_at_which_right_passes_and_wrong_fails(parameters):
     testing.assert_scheme(steps.baoab, "BAOAB", samples=5000, **parameters)

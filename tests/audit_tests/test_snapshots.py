@@ -38,6 +38,7 @@ def test_a_change_under_non_linear_forces_alone_departs():
         assert_snapshot(averaged, VERSION_1)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("saved", ["normal", "child"])
 def test_a_snapshot_holds_across_ways_of_drawing(saved, tmp_path):
     path = tmp_path / "kernel.json"

@@ -61,8 +61,9 @@ def noise_findings(
         or _between_coordinates(normals, residuals.shape[1] // 2, level)
         or _between_steps(normals, level)
     )
-    # Dependence upsets the other tests, so what they found would point the wrong way.
-    return dependence or findings
+    # Shared noise upsets the other tests, so what they found would point the wrong way.
+    is_shared = any(finding.kind == "shared-noise" for finding in dependence)
+    return dependence if is_shared else findings + dependence
 
 
 def _blocks(
@@ -140,12 +141,11 @@ def _between_coordinates(normals: Array, dimension: int, level: float) -> list[F
     pair = np.unravel_index(np.argmax(np.abs(scores)), scores.shape)
     first, second = (int(column) % dimension for column in pair)
     correlation = np.corrcoef(normals[:, pair[0]], normals[:, pair[1]])[0, 1]
-    message = (
-        f"coordinates {first} and {second} share noise"
-        if first != second
-        else "position and velocity noise are wrongly related: do two sub-steps share one draw?"
-    )
-    return [Finding("shared-noise", f"{message} (excess correlation {correlation:.2f})")]
+    kind, message = "shared-noise", f"coordinates {first} and {second} share noise"
+    if first == second:
+        kind = "relation"
+        message = "position and velocity noise are wrongly related: do two sub-steps share a draw?"
+    return [Finding(kind, f"{message} (excess correlation {correlation:.2f})")]
 
 
 def _between_steps(normals: Array, level: float) -> list[Finding]:
