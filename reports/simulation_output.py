@@ -88,6 +88,9 @@ def _with_error(value: float, stderr: float) -> str:
     """
     if not (value and stderr > 1e-12 * abs(value)):
         return f"{value:.6g}" + (f" ± {stderr:.2g}" if stderr and not value else "")
+    if 1e-5 < stderr < 10:
+        places = 1 - math.floor(math.log10(stderr))
+        return f"{value:.{places}f} ± {stderr:.{places}f}"
     digits = 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(stderr))
     return f"{value:#.{max(2, digits)}g} ± {stderr:#.2g}"
 

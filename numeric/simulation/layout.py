@@ -56,7 +56,7 @@ class Step(NamedTuple):
     # (mode,): the quadratic part of U, which is folded into the moves.
     curvatures: Floats
     starts_with_force: bool
-    # How far one step's noise moves a position: the least length that matters.
+    # How far a unit velocity and the noise move a position in a step: the least relevant length.
     spread: float
 
 

@@ -30,9 +30,7 @@ from kinverify.numeric.simulation.layout import (
     X,
 )
 
-# The square root of the rounding error: below this share of the state, a gap in the force is more
-# accurate as a directional derivative than as a difference.
-_LEAST_PROBE = 1.5e-8
+_ROUNDING = 2.0**-52
 
 
 @helper
@@ -65,7 +63,11 @@ def _evaluate(routine: Routine, tile: Floats, source: Any, target: Any, count: i
 def refresh(
     force: Routine, tile: Floats, ledger: Floats, spread: float, apart: bool, count: int
 ) -> None:
-    """The force on the first chain and, unless every pair has met, the gap in the force."""
+    """The force on the first chain and, unless every pair has met, the gap in the force.
+
+    A difference of forces loses a gap near the rounding error of the position. Such a gap is
+    stretched to the geometric mean of that error and a step's length, and the result shrunk back.
+    """
     together = apart and count == LANES
     if not together:
         _evaluate(force, tile, np.int64(X), np.int64(FORCE), count)
@@ -83,10 +85,10 @@ def refresh(
             gap_size[i] += abs(gap)
     tiny = 0
     for i in range(count):
-        tiny += (gap_size[i] > 0) & (gap_size[i] < _LEAST_PROBE * size[i])
+        tiny += (gap_size[i] > 0) & (gap_size[i] ** 2 < _ROUNDING * size[i] * spread)
     if tiny:
         for i in range(count):
-            share = (gap_size[i] + 1e-300) / (_LEAST_PROBE * size[i])
+            share = (gap_size[i] + 1e-300) / np.sqrt(_ROUNDING * size[i] * spread)
             shrink[i] = share if share < 1 else 1.0
         for c in range(len(tile)):
             row = tile[c]

@@ -91,7 +91,7 @@ class Program:
             sequels=np.array([self.operations[group[-1]].sequel for group in self.groups]),
             curvatures=np.zeros(1) if self.curvatures is None else self.curvatures,
             starts_with_force=_needs_force(self.operations),
-            spread=float(np.abs(compose(self.operations)[:, 0, 3:]).sum(axis=1).max()) + 1e-100,
+            spread=float(np.abs(np.delete(compose(self.operations)[0, 0], [0, 2])).sum()) + 1e-100,
         )
 
     @property

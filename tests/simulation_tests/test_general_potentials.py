@@ -116,6 +116,15 @@ def test_a_gap_below_rounding_is_not_a_meeting_and_keeps_its_dynamics():
     assert tiny.distance.mean / 1e-40 == pytest.approx(small.distance.mean / 1e-6, rel=1e-4)
 
 
+def test_a_well_far_from_the_origin_behaves_like_one_at_it():
+    problem = STEPS | {"coupling": "synchronous", "gap": "0.5,0", "pairs": 100}
+    near, far = (
+        kinverify.simulate(potential=f"(x - {centre})^4/4", start=(centre, 0), **problem)
+        for centre in (0, 10**9)
+    )
+    assert far.distance.mean == pytest.approx(near.distance.mean, rel=1e-5)
+
+
 def test_a_gap_that_underflows_is_not_a_meeting():
     result = kinverify.simulate(
         coupling="synchronous", gamma=2, h=1, n=3000, alpha=1, gap="1,0", pairs=64
