@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from scipy.linalg import expm
 
 from kinverify.model.flows import diffusion_drift
 from kinverify.model.schemes import NAMED_SCHEMES, Scheme
@@ -70,8 +69,8 @@ def _rows(
     else:
         entries = splitting_kernel(scheme, gamma, 1.0, alpha, FLOATS).transition.rows
     stacked = np.stack(np.broadcast_arrays(*entries[0], *entries[1], gamma)[:4], axis=-1)
-    matrices = stacked.reshape(-1, 2, 2)
-    pairs = np.sort_complex(np.linalg.eigvals(expm(matrices) if scheme.is_diffusion else matrices))
+    roots = np.linalg.eigvals(stacked.reshape(-1, 2, 2))
+    pairs = np.sort_complex(np.exp(roots) if scheme.is_diffusion else roots)
     for friction, curvature, (first, second) in zip(gamma, alpha, pairs, strict=True):
         yield {
             "series": series,

@@ -24,6 +24,7 @@ from kinverify.verify.selection import ClaimLike, flattened, is_built_in, select
 _PDF = "report.pdf"
 # More derivations would bury the claims that they serve.
 _MOST_DERIVATIONS = 3
+_FEW_CONSTANTS = 3
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def report(
     if chosen:
         checked = check(
             chosen,
-            sharpen=sharpen,
+            sharpen=sharpen or _main_constants(chosen),
             certify=certify,
             thorough=thorough,
             budget=budget,
@@ -119,6 +120,16 @@ def _schemes_of(claims: Iterable[Claim]) -> list[Scheme]:
     )
     schemes = list(dict.fromkeys(map(read_linear_scheme, names)))
     return schemes if len(schemes) <= _MOST_DERIVATIONS else []
+
+
+def _main_constants(claims: Iterable[Claim]) -> list[str]:
+    """A claim's constants if it has few, and otherwise the one that scales the whole bound."""
+    return [
+        name
+        for claim in claims
+        for name in claim.constants
+        if len(claim.constants) <= _FEW_CONSTANTS or name == "C"
+    ]
 
 
 def _write(

@@ -80,13 +80,13 @@ def typewriter(text: str) -> str:
 
 def _word(word: str) -> str:
     clusters = list(map(_cluster, _CLUSTER.findall(unicodedata.normalize("NFC", word))))
-    is_long = len(clusters) > _LONGEST_WORD
+    is_long = len(word) > 2 * _LONGEST_WORD or max(map(len, word.split("-"))) > _LONGEST_WORD
     pieces = []
     for index, (previous, cluster) in enumerate(zip(["", *clusters], clusters, strict=False)):
         if "U+" in previous or (is_long and previous in ("/", ",", r"\_")):
-            pieces.append(_BREAK % 100)
+            pieces.append(_BREAK % 0)
         elif is_long and index and index % _PIECE == 0:
-            pieces.append(_BREAK % 2000)
+            pieces.append(_BREAK % 9000)
         if previous == cluster and cluster in "-',":
             pieces.append("{}")
         pieces.append(cluster)

@@ -71,9 +71,11 @@ def _is_letter(name: str) -> bool:
 def number_latex(text: str) -> str:
     r"""A decimal with every digit that it was given.
 
-    >>> print(number_latex("5.000e-10"), number_latex("1e+06"))
+    >>> print(number_latex("5.000e-10"), number_latex("1000000"))
     5.000\times10^{-10} 10^{6}
     """
+    if round_number := re.fullmatch("([1-9])(0{5,})", text):
+        text = f"{round_number[1]}e{len(round_number[2])}"
     digits, _, exponent = text.lower().replace("−", "-").partition("e")
     digits = r"\allowbreak ".join(_pieces(digits))
     if not exponent:

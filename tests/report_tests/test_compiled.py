@@ -82,6 +82,12 @@ def test_fragments_go_into_a_plain_paper(catalogue, document_class):
     assert faults(paper(folder, document_class, names).log) == []
 
 
+def test_the_catalogue_gives_the_sharp_constant_of_theorem_3_2(catalogue):
+    witnessed = catalogue.checked["theorem-3.2-lipschitz"].evidence.sharp["C"].witnessed
+    assert float(witnessed) == pytest.approx(1 / 4, abs=1e-3)
+    assert witnessed in (catalogue.tex.parent / "constants.tex").read_text()
+
+
 def test_a_fragment_refers_to_nothing_outside_itself(catalogue):
     for path in (catalogue.tex.parent / "sections").iterdir():
         text = path.read_text()
@@ -133,7 +139,7 @@ def test_a_claim_file_gives_the_same_pdf_anywhere_and_at_any_time(cli, tmp_path,
         folder = tmp_path / name
         folder.mkdir()
         (folder / "bound.toml").write_bytes(EXAMPLE.read_bytes())
-        arguments = ("--sharpen", "C", "--pdf", "--workers", workers, "--out", folder)
+        arguments = ("--pdf", "--workers", workers, "--out", folder)
         assert cli("report", folder / "bound.toml", *arguments).status == 0
     assert snapshot(tmp_path / "a") == snapshot(tmp_path / "b é")
     assert "cannot be improved beyond" in " ".join(pages(compiled(tmp_path / "a")))

@@ -92,6 +92,17 @@ def test_the_printed_command_makes_the_same_bytes_elsewhere(cli, tmp_path):
     assert snapshot(tmp_path / "a") == snapshot(tmp_path / "b")
 
 
+@pytest.mark.extended
+def test_a_refuted_file_is_reported_with_status_1_and_without_its_folder(cli, tmp_path):
+    path = tmp_path / "my bound.toml"
+    path.write_text('scheme = "EM"\nclaim = "var_v <= 1"\n[ranges]\ngamma = 1\nh = 0.1\nalpha = 1')
+    outcome = cli("report", path, "--out", tmp_path / "out")
+    assert outcome.status == 1 and "my bound is refuted" in outcome.out
+    text = flat(tmp_path / "out/report.tex")
+    assert "my bound.toml" in text and "Derivation for EM" in text
+    assert escape(tmp_path.name)[:8] not in text
+
+
 def test_json_lists_the_files(cli, tmp_path):
     document = cli("report", QUICK, "--out", tmp_path, "--json").json
     assert document["claims"] == [{"name": QUICK, "verdict": "proved"}]
