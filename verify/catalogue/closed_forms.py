@@ -174,7 +174,9 @@ def _stationary_step(stationary: Formulas) -> dict[str, bool]:
     from kinverify.symbolic.closed_forms import covariance, transition
 
     a, s = transition("OBABO"), in_parameters(stationary)
-    return {"`S = A*S*A^T + B*B^T`": vanishes(a * s * a.T + covariance("OBABO") - s)}
+    return {
+        "`S = A*S*transpose(A) + B*transpose(B)`": vanishes(a * s * a.T + covariance("OBABO") - s)
+    }
 
 
 def control_energy(effort: Effort, stationary: Formulas = _S, tv: str = _TV) -> Evidence:
@@ -188,7 +190,7 @@ def control_energy(effort: Effort, stationary: Formulas = _S, tv: str = _TV) -> 
 
     (xx, xv), (_, vv) = covariance("OBABO").tolist()
     steps = {
-        "`det(B*B^T) > 0`, so every `G_n` is invertible": is_positive(xx * vv - xv**2),
+        "`det(B*transpose(B)) > 0`, so every `G_n` is invertible": is_positive(xx * vv - xv**2),
         "an explicit control closes the gap with that energy, and any other spends more": (
             goes_through(lambda: control_steps(2))
         ),
@@ -218,7 +220,7 @@ def energy_matrix(effort: Effort, stationary: Formulas = _S, decay: str = "eta^2
 
     steps = {
         **_stationary_step(stationary),
-        "`G_n = S - P*S*P^T`, by induction": goes_through(stationary_form_step),
+        "`G_n = S - P*S*transpose(P)`, by induction": goes_through(stationary_form_step),
         f"`det(A) = {decay}`, so `det(P) = D`": vanishes(
             transition("OBABO").det(method="laplace") - in_parameters([[decay]])[0]
         ),
@@ -274,8 +276,9 @@ CLAIMS = (
         name="control-energy",
         title="The least control energy, and the exact TV",
         statement="The least energy of noise shifts that close a gap in `n` steps is "
-        f"`energy = m^T*G_n^-1*m`, with `m = A^n*dz` and `G_n` the Gramian, and `tv = {_TV}`. "
-        f"Where `S = {_written(_S)}` is finite, `G_n = S - A^n*S*transpose(A^n)`.",
+        "`energy = transpose(m)*G_n^-1*m`, with `m = A^n*dz` and `G_n` the Gramian, and "
+        f"`tv = {_TV}`. Where `S = {_written(_S)}` is finite, "
+        "`G_n = S - A^n*S*transpose(A^n)`.",
         hypotheses=("the scheme is OBABO", _QUADRATIC, "`alpha` is any real number"),
         source=Source("summary", "section 8"),
         evidence=control_energy,
@@ -286,7 +289,8 @@ CLAIMS = (
         name="energy-matrix",
         title="A form of the control energy that does not cancel",
         statement="With `P = A^n` and `D = exp(-gamma*h*n)`, the matrix of the control energy is "
-        "`P^T*G_n^-1*P = (P^T*S^-1*P - D^2*S^-1)/(1 + D^2 - tr(S^-1*P*S*P^T))`.",
+        "`transpose(P)*G_n^-1*P = (transpose(P)*S^-1*P - D^2*S^-1)"
+        "/(1 + D^2 - tr(S^-1*P*S*transpose(P)))`.",
         hypotheses=(
             "the scheme is OBABO",
             f"{_QUADRATIC}, with `alpha != 0` and `alpha*h^2 != 4`",

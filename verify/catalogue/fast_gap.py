@@ -96,10 +96,12 @@ def decay_after_a_time(effort: Effort, rate: str = LAMBDA_MINUS) -> Evidence:
     gap = sympy.Matrix([1, as_sympy(LAMBDA_MINUS, gamma=GAMMA, alpha=ALPHA)])
     inlet = sympy.Matrix([0, sympy.sqrt(NOISE_RATE[1, 1])])
     steps = {
-        "the gap is an eigenvector of the drift, so `energy = exp(2*lambda_minus*t)*transpose(dz)*G_t^(-1)"
-        "*dz`": vanishes(DRIFT * gap - eigenvalue * gap),
-        "the noise has the form `b*transpose(b)`, and `b` and `M*b` are independent, so `G_t` is positive "
-        "definite and grows with `t`": vanishes(inlet * inlet.T - NOISE_RATE)
+        "the gap is an eigenvector of the drift, so "
+        "`energy = exp(2*lambda_minus*t)*transpose(dz)*G_t^(-1)*dz`": vanishes(
+            DRIFT * gap - eigenvalue * gap
+        ),
+        "the noise has the form `b*transpose(b)`, and `b` and `M*b` are independent, so `G_t` "
+        "is positive definite and grows with `t`": vanishes(inlet * inlet.T - NOISE_RATE)
         and bool(inlet.row_join(DRIFT * inlet).det().is_nonzero),
         "`erf(sqrt(energy/8)) <= sqrt(energy/(2*pi))`": erf_is_below(2 / sympy.sqrt(sympy.pi)),
     }

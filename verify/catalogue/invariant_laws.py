@@ -44,7 +44,7 @@ def gibbs_invariance(effort: Effort, densities: Mapping[str, str] = _DENSITIES) 
         kind = "kinetic" if name == "exact" else name
         words = f"each coordinate's part of the {kind} adjoint generator sends `{formula}` to `0`"
         steps[words] = vanishes(adjoint)
-    return Findings(steps).proof("By the Fokker-Planck equation, with `U` an unknown function.")
+    return Findings(steps).proof("By the Fokker–Planck equation, with `U` an unknown function.")
 
 
 def hypoellipticity(effort: Effort, velocity: str = "v") -> Evidence:
@@ -105,7 +105,7 @@ def _moment_steps(table: Mapping[str, tuple[str, ...]]) -> dict[str, bool]:
         law = stationary(scheme)
         derived = () if law is None else (ALPHA * law[0, 0], law[1, 1], law[0, 1])
         pairs = zip(derived, in_parameters([stated]), strict=False)
-        words = f"the solution of `S = A*S*A^T + Q` for {scheme} has the stated moments"
+        words = f"the solution of `S = A*S*transpose(A) + Q` for {scheme} has the stated moments"
         steps[words] = bool(derived) and all(vanishes(ours - theirs) for ours, theirs in pairs)
     return steps
 

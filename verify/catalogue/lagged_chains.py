@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from kinverify.numeric.simulation.lagged import LaggedBound
 
 _STEP_SIZES = ("0.25", "0.025", "0.0025")
+_BLOCK_TIME = 2
 _STEADY_SHARE = 0.1
 _COUPLINGS = ("non-markovian", "one-shot")
 
@@ -29,7 +30,11 @@ _COUPLINGS = ("non-markovian", "one-shot")
 def _meetings(effort: Effort, coupling: str, point: Case, pairs: int) -> "LaggedBound":
     from kinverify.numeric.simulation.lagged import lagged_bound
 
-    return lagged_bound(**point, **sampling(effort, coupling, point, pairs))
+    options = sampling(effort, coupling, point, pairs)
+    if coupling == "non-markovian":
+        # Fixed here, so that no pilot run chooses differently for each step size.
+        options |= {"block": round(_BLOCK_TIME / float(point["h"])), "trajectory": "force-free"}
+    return lagged_bound(**point, **options)
 
 
 def lagged_tv_bound(effort: Effort, bound: str = "E") -> Evidence:
@@ -119,7 +124,7 @@ CLAIMS = (
         title="The non-Markovian advantage in lagged meeting times",
         statement="As `h` falls, lagged chains that meet through blocks of the non-Markovian "
         "coupling take about the same time to meet, while with one-shot they take ever longer.",
-        hypotheses=("OBABO, with the lag and the blocks fixed in units of time",),
+        hypotheses=(f"OBABO, with force-free blocks of length `h*n = {_BLOCK_TIME}`",),
         source=Source("summary", "section 9"),
         evidence=meeting_times,
         expected=Verdict.TESTED,
