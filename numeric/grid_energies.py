@@ -61,12 +61,10 @@ def _weighted(gramian: Covariance, x: Tracked, v: Tracked) -> Tracked:
 
 
 @helper
-def _with_real_eigenvalues(
-    step: Step, half: Tracked, spread: Tracked, n: Tracked, is_odd: bool, x: Tracked, v: Tracked
-) -> Tracked:
-    one = exactly(1.0)
+def _with_real_eigenvalues(step: Step, n: Tracked, is_odd: bool, x: Tracked, v: Tracked) -> Tracked:
+    one, half = exactly(1.0), step.half
     mean_less_one = times(0.5, step.xx_less_one + step.vv_less_one)
-    root = times(1.0 if mean_less_one.value >= -1 else -1.0, sqrt(spread))
+    root = times(1.0 if mean_less_one.value >= -1 else -1.0, sqrt(step.spread))
     product = step.xx_less_one * step.vv_less_one - step.xv * step.vx
     above, below = mean_less_one + root, mean_less_one - root
     slow = times(0.5, step.xx + step.vv) + root
@@ -104,10 +102,9 @@ def _with_real_eigenvalues(
 
 
 @helper
-def _with_complex_eigenvalues(
-    step: Step, half: Tracked, spread: Tracked, n: Tracked, x: Tracked, v: Tracked
-) -> Tracked:
+def _with_complex_eigenvalues(step: Step, n: Tracked, x: Tracked, v: Tracked) -> Tracked:
     """In the complex coordinate z that a step multiplies by an eigenvalue."""
+    half, spread = step.half, step.spread
     mean, turn = times(0.5, step.xx + step.vv), sqrt(times(-1.0, spread))
     noise = carried(half, step.xv, turn, exactly(0.0), step.noise)
     real, imaginary = half * x + step.xv * v, turn * x
@@ -141,12 +138,10 @@ def _with_complex_eigenvalues(
 
 
 @helper
-def _by_doubling(
-    step: Step, half: Tracked, spread: Tracked, count: int, doublings: int, x: Tracked, v: Tracked
-) -> Tracked:
+def _by_doubling(step: Step, count: int, doublings: int, x: Tracked, v: Tracked) -> Tracked:
     """A^k = det^(k/2) (a I + b N), where N^2 = spread I and so a^2 - spread b^2 = 1."""
     one, zero, modulus = rounded(1.0, 1.0), exactly(0.0), sqrt(step.determinant)
-    mean, spread = times(0.5, step.xx + step.vv) / modulus, spread / step.determinant
+    mean, spread = times(0.5, step.xx + step.vv) / modulus, step.spread / step.determinant
     a, b, weight, loss = mean, one, step.determinant, step.determinant_less_one
     # The sums over the steps so far of det^k times a^2, a b and b^2.
     sums = Covariance(one, zero, zero)
@@ -168,7 +163,7 @@ def _by_doubling(
             a, b = a * mean + spread * b, a + mean * b
             loss = loss + weight * step.determinant_less_one
             weight = weight * step.determinant
-    p, q, r, noise = half / modulus, step.xv / modulus, step.vx / modulus, step.noise
+    p, q, r, noise = step.half / modulus, step.xv / modulus, step.vx / modulus, step.noise
     twice = carried(p, q, r, times(-1.0, p), noise)
     gramian = Covariance(
         sums.xx * noise.xx
@@ -194,17 +189,15 @@ def _is_accurate(log_energy: Tracked) -> bool:
 def _log_energy(step: Step, count: int, doublings: int, x: Tracked, v: Tracked) -> float:
     """After count 2^doublings steps, or NaN if floats cannot deliver it."""
     n = rounded(count * 2.0**doublings, 1.0)
-    half = times(0.5, better(step.xx - step.vv, step.xx_less_one - step.vv_less_one))
-    spread = half * half + step.xv * step.vx
     result = Tracked(math.nan, math.inf)
-    if n.value * n.value * abs(spread.value) > 1e-3 * step.determinant.value:
-        if spread.value > 0:
+    if n.value * n.value * abs(step.spread.value) > 1e-3 * step.determinant.value:
+        if step.spread.value > 0:
             is_odd = doublings == 0 and count & 1 == 1
-            result = _with_real_eigenvalues(step, half, spread, n, is_odd, x, v)
+            result = _with_real_eigenvalues(step, n, is_odd, x, v)
         else:
-            result = _with_complex_eigenvalues(step, half, spread, n, x, v)
+            result = _with_complex_eigenvalues(step, n, x, v)
     if not _is_accurate(result):
-        result = _by_doubling(step, half, spread, count, doublings, x, v)
+        result = _by_doubling(step, count, doublings, x, v)
     if count == 1 and doublings == 0 and not _is_accurate(result):
         factor = _weighted(step.noise, step.xx * x + step.xv * v, step.vx * x + step.vv * v)
         result = _logarithm(exactly(0.0), factor)

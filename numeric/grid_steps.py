@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from kinverify.numeric.simulation.compiling import helper
-from kinverify.numeric.tracked import Tracked, exactly, expm1, rounded, times
+from kinverify.numeric.tracked import Tracked, better, exactly, expm1, rounded, times
 
 # The rows of a sub-flow's table of coefficients.
 X_FROM_V, X_FROM_FORCE, V_FROM_V, V_FROM_FORCE, VAR_X, COV_XV, VAR_V, V_CHANGE, V_ERROR = range(9)
@@ -33,6 +33,9 @@ class Step(NamedTuple):
     determinant: Tracked
     determinant_less_one: Tracked
     noise: Covariance
+    # Half the difference of the diagonal, and the square of half that of the eigenvalues.
+    half: Tracked
+    spread: Tracked
 
 
 @helper
@@ -85,7 +88,20 @@ def splitting_step(table: Any, order: Any, point: int, alpha: Tracked) -> Step:
             cov_xv = cov_xv + rounded(table[flow, COV_XV, point], 2 * _ROUNDINGS)
             var_v = var_v + rounded(table[flow, VAR_V, point], _ROUNDINGS)
     noise = Covariance(var_x, cov_xv, var_v)
-    return Step(xx, xv, vx, vv, xx_less_one, vv_less_one, determinant, determinant_less_one, noise)
+    half = times(0.5, better(xx - vv, xx_less_one - vv_less_one))
+    less_one = xx_less_one, vv_less_one
+    return Step(
+        xx,
+        xv,
+        vx,
+        vv,
+        *less_one,
+        determinant,
+        determinant_less_one,
+        noise,
+        half,
+        half * half + xv * vx,
+    )
 
 
 @helper
@@ -126,6 +142,8 @@ def diffusion_step(gamma: float, t: float, alpha: float) -> Step:
         one + contraction,
         contraction,
         noise,
+        times(-0.5, damping * drift),
+        drift * drift * (times(0.25, damping * damping) + force),
     )
 
 

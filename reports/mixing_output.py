@@ -127,7 +127,7 @@ def _lagged_lines(result: LaggedMixing) -> list[str]:
     header = (
         "n",
         "upper bound on the TV",
-        f"its {100 * meetings.confidence:g}% confidence interval",
+        f"approximate {100 * meetings.confidence:g}% confidence interval",
     )
     rows = [(str(n), f"{b.estimate:.4g}", f"{b.low:.4g} to {b.high:.4g}") for n, b in result.curve]
     summary = [

@@ -59,7 +59,7 @@ def test_floats_agree_with_balls_on_many_points(scheme):
     [
         ("exact", {"gamma": 3, "h": 0.5, "n": 600, "alpha": 2, "dx": 1, "dv": -2}),
         ("OBABO", {"gamma": 1, "h": 2, "n": 10**12, "alpha": 1, "dx": 1, "dv": 0}),
-        ("exact", {"gamma": 2, "h": 1, "n": 700, "alpha": 1, "dx": 1, "dv": 0}),
+        ("OBABO", {"gamma": 2, "h": 0.1, "n": 3000, "alpha": 1, "dx": 1, "dv": 0}),
         ("UBU", {"gamma": 1, "h": 1e-200, "n": 10, "alpha": 1, "dx": 1e-300, "dv": 0}),
         ("EM", {"gamma": 1, "h": 0.1, "n": 1, "alpha": 1, "dx": 1, "dv": -10}),
         ("EM", {"gamma": 1, "h": 1, "n": 3, "alpha": 0, "dx": 1, "dv": -1}),
@@ -69,8 +69,13 @@ def test_points_that_floats_cannot_deliver_are_redone(scheme, points):
     assert check_against_balls(scheme, points).redone == 1
 
 
+def test_the_critically_damped_diffusion_stays_in_floats():
+    points = {"gamma": 2, "h": 0.1, "n": [1, 10, 300, 3000, 10**5], "alpha": 1, "dx": 1, "dv": 0}
+    assert check_against_balls("exact", points).redone == 0
+
+
 def test_arguments_broadcast_and_workers_change_nothing():
-    points = {"gamma": [[1], [2], [3]], "h": "1/10", "n": np.arange(1, 9001), "alpha": 1, "dx": 1}
+    points = {"gamma": [[1], [3], [5]], "h": "1/10", "n": np.arange(1, 9001), "alpha": 1, "dx": 1}
     one, two = (exact_grid(workers=workers, **points) for workers in (1, 2))
     assert one.tv.shape == (3, 9000)
     assert np.array_equal(one.log_energy, two.log_energy)

@@ -124,7 +124,7 @@ def test_tuned_obabo_needs_the_root_of_kappa_and_overdamped_euler_kappa(cli):
 
 @pytest.mark.extended
 def test_the_lagged_bound_is_above_the_exact_curve(cli):
-    """Each of three limits fails with a chance of at most 1e-6."""
+    """Each of the three limits fails with a chance of about 1e-6 or less."""
     common = ["mixing", "--gamma", "1", "--h", "0.2", "--start", "3,0", "--n", "10,30,50"]
     lagged = [*common, "--potential", "x^2/2", "--pairs", "20000", "--confidence", "0.999999"]
     bounds, curve = (cli(*words, "--json").json for words in (lagged, [*common, "--alpha", "1"]))
