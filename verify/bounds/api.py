@@ -38,7 +38,8 @@ QUANTITY_NAMES = tuple(QUANTITIES)
 class Bound:
     """A claim file in Python, with the same keys. It is validated at once.
 
-    >>> Bound(scheme="BAOAB", claim="var_x = 1/α", ranges={"γ": 1, "h": [0.1, 1], "α": 2}).as_claim().hypotheses
+    >>> ranges = {"γ": 1, "h": [0.1, 1], "α": 2}
+    >>> Bound(scheme="BAOAB", claim="var_x = 1/α", ranges=ranges).as_claim().hypotheses
     ('`gamma = 1`', '`0.1 <= h <= 1`', '`alpha = 2`')
     """
 

@@ -111,14 +111,15 @@ class BoxSheet(Sheet):
         low, high = self.enclose(Name("n")).ends()
         least, most = np.ceil(low), np.floor(high)
         valid = (least >= 1) & (most <= MAX_CLAIM_STEPS * (1 + 1e-9)) & (least <= most)
-        return *(np.where(valid, n, 1).astype(np.int64) for n in (least, most)), valid  # type: ignore[return-value]
+        least, most = np.where(valid, [least, most], 1).astype(np.int64)
+        return least, most, valid
 
     def _over_steps(self, value: Scalar) -> Enclosure:
         """Mark a value as resting on the range of n."""
         least, most, valid = self.once("steps", self.steps)
-        value, spread = self.lift(value), self.enclose(Name("n")).sensitivity
-        spread = spread * ((least < most) | ~valid)[:, None]
-        return value.only(valid).with_blame(value.blame + 2 * spread)
+        enclosure: Enclosure = self.lift(value)
+        spread = self.enclose(Name("n")).sensitivity * ((least < most) | ~valid)[:, None]
+        return enclosure.only(valid).with_blame(enclosure.blame + 2 * spread)
 
     def repeated(self, step: Step) -> Step:
         least, most, _ = self.once("steps", self.steps)
@@ -126,14 +127,14 @@ class BoxSheet(Sheet):
         result: Step = repeating.entrywise(self._over_steps, whole)
         return result
 
-    def _energy(self, whole: Horizon, gap: Vector | None) -> Enclosure:
+    def _energy(self, whole: Horizon, gap: Vector | None) -> Scalar:
         form = whole.numerator
         if gap is None:
             top = self.largest_eigenvalue(form)
         else:
             x, v = gap
             top = form.xx * x**2 + form.vv * v**2 + 2 * form.xv * x * v
-        return self.lift(top).nonnegative_part() * self.lift(whole.determinant).reciprocal()  # type: ignore[no-any-return]
+        return self.lift(top).nonnegative_part() * self.lift(whole.determinant).reciprocal()
 
     def gap_energy(self, gap: Vector | None) -> Scalar:
         """Energy never rises with n, so the ends of a range of n, or any smaller n, bound it."""

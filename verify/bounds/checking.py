@@ -10,12 +10,13 @@ from kinverify.model.errors import InputError, quoted, suggestion
 from kinverify.model.numbers import write_number
 from kinverify.model.tokens import spell_out
 from kinverify.verify.bounds import certificates
-from kinverify.verify.bounds.judging import Judge, Judgement, certified_constant
+from kinverify.verify.bounds.constants import sharp_constant
+from kinverify.verify.bounds.judging import Judge, Judgement
 from kinverify.verify.bounds.problem import Problem, Range
 from kinverify.verify.bounds.reading import read_value
 from kinverify.verify.bounds.wording import point_text, range_text
 from kinverify.verify.claims import Effort
-from kinverify.verify.verdicts import Evidence, SharpConstant, Verdict
+from kinverify.verify.verdicts import Evidence, Verdict
 
 _WEAKEST_FIRST = (
     Verdict.REFUTED,
@@ -37,7 +38,8 @@ def gather(
     problems = [_fixing(problem, fixed) for problem in problems]
     if effort.certificate is not None:
         certificates.refuse_to_overwrite(effort.certificate)
-    judges = [Judge(one, effort, time.monotonic() + effort.budget, command) for one in problems]
+    deadline = time.monotonic() + effort.budget
+    judges = [Judge(problem, effort, deadline, command) for problem in problems]
     judgements: list[Judgement] = []
     for judge in judges:
         judgements.append(judge.judgement())
@@ -54,7 +56,9 @@ def gather(
         else:
             certificates.save(effort.certificate, _stored(entries, problems[0]), trees)
     is_covered = evidence.verdict in (Verdict.PROVED, Verdict.CERTIFIED)
-    sharp = {name: _sharp(judges, name, is_covered) for name in effort.sharpen}
+    sharp = {
+        name: sharp_constant(judges, name, stated_is_covered=is_covered) for name in effort.sharpen
+    }
     return replace(evidence, notes=tuple(notes), sharp=sharp)
 
 
@@ -125,21 +129,3 @@ def _combined(problems: Sequence[Problem], results: Sequence[Evidence]) -> Evide
         witness=None if weakest.witness is None else {"scheme": scheme, **weakest.witness},
         notes=(*weakest.notes, *others),
     )
-
-
-def _sharp(judges: list[Judge], name: str, is_covered: bool) -> SharpConstant:
-    """The constant that serves every scheme."""
-    results = [(judge, judge.sharpest(name)) for judge in judges]
-    judge, found = max(
-        results,
-        key=lambda pair: (pair[1].rank, pair[1].safer * (pair[1].value or 0)),
-    )
-    certified = judge.stated.constants[name] if is_covered and judge.effort.certify else None
-    if judge.effort.certify:
-        certified = certified_constant(judges, name, found, certified)
-    constant = judge.sharp_constant(name, found, certified)
-    if len(judges) > 1 and found.value is not None:
-        constant = replace(
-            constant, attained_at={"scheme": str(judge.stated.scheme), **constant.attained_at}
-        )
-    return constant

@@ -1,7 +1,10 @@
 """What a certificate means: the first box, how a box is split, and when one is closed."""
 
+from fractions import Fraction
+
 import numpy as np
 
+from kinverify.model.formulas import Apply, Comparison, Formula, Name, Number
 from kinverify.verify.bounds.boxes import BoxSheet, decide, enclose_links
 from kinverify.verify.bounds.enclosures import PAD, Array, Enclosure, floats_around, room
 from kinverify.verify.bounds.problem import Problem
@@ -9,6 +12,13 @@ from kinverify.verify.bounds.problem import Problem
 # A box's entry in a certificate is this, or the axis along which it is split.
 CLOSED = -1
 BLOCK = 2048
+
+_ONE = Number(Fraction(1))
+# The supremum of each quantity over gap_norm.
+_SLOPES: dict[Formula, Formula] = {
+    Name("tv"): Name("tv_slope"),
+    Name("w2"): Apply("contraction", (_ONE, Number(Fraction(0)), _ONE)),
+}
 
 
 def whole_region(problem: Problem) -> Array:
@@ -40,6 +50,30 @@ def halves(problem: Problem, boxes: Array, decisions: Array) -> Array:
     return children
 
 
+def sufficient_claims(problem: Problem) -> tuple[Comparison, ...]:
+    """`tv <= f*gap_norm` is an equality at a gap of 0, so there `tv_slope <= f` is shown for it."""
+    gap = [problem.ranges.get(name) for name in ("dx", "dv")]
+    if not all(part and part.low <= 0 <= part.high for part in gap):
+        return problem.claims
+    links = []
+    for link in problem.claims:
+        factor = _per_gap_norm(link.right) if link.relation == "<=" else None
+        slope = _SLOPES.get(link.left)
+        links.append(Comparison(slope, "<=", factor) if slope and factor else link)
+    return tuple(links)
+
+
+def _per_gap_norm(formula: Formula) -> Formula | None:
+    match formula:
+        case Name("gap_norm"):
+            return _ONE
+        case Apply("*" | "/" as operator, (first, second)) if rest := _per_gap_norm(first):
+            return Apply(operator, (rest, second))
+        case Apply("*", (first, second)) if rest := _per_gap_norm(second):
+            return Apply("*", (first, rest))
+    return None
+
+
 def close(problem: Problem, boxes: Array) -> tuple[Array, Array]:
     """Which boxes surely satisfy the claim wherever the hypotheses hold; and each axis's blame."""
     with np.errstate(all="ignore"):
@@ -53,7 +87,7 @@ def close(problem: Problem, boxes: Array) -> tuple[Array, Array]:
             if relation != "!=":
                 edges.append(room(right, left))
         holds = defined
-        for relation, left, right in enclose_links(sheet, problem.claims):
+        for relation, left, right in enclose_links(sheet, sufficient_claims(problem)):
             true = decide(relation, left, right)[0]
             for edge in edges if relation != "==" else ():
                 true |= _holds_inside(room(left, right), edge)

@@ -110,7 +110,7 @@ class Enclosure:
         return self.low <= self.high
 
     def logs(self) -> tuple[Array, Array]:
-        """log |low 2^scale| and log |high 2^scale|, to a few units in the last place of each term."""
+        """log |low 2^scale| and log |high 2^scale|, to a few units in their last place."""
         shift = self.scale * LOG_2
         return np.log(np.abs(self.low)) + shift, np.log(np.abs(self.high)) + shift
 

@@ -74,8 +74,10 @@ def _monotone(x: Enclosure, function: Function, elasticity: Function) -> Enclosu
 
 
 def _through_zero(function: Function, derivative: Function) -> Callable[[Enclosure], Enclosure]:
+    slope = derivative(0.0)
+
     def apply(x: Enclosure) -> Enclosure:
-        tangent = x * Enclosure.between(*outward(*[derivative(0.0)] * 2, _LIBRARY_PAD), x.axes)
+        tangent = x * Enclosure.between(*outward(slope, slope, _LIBRARY_PAD), x.axes)
         general = _monotone(x, function, lambda z: z * derivative(z) / function(z))
         return where(abs(x).ends()[1] < _SMALL, tangent, general)
 
@@ -146,7 +148,11 @@ def cos(x: Enclosure) -> Enclosure:
 
 
 def _stepped(function: Function) -> Callable[[Enclosure], Enclosure]:
-    return lambda x: _blamed_on(x, Enclosure.between(*map(function, x.ends()), x.axes))
+    def apply(x: Enclosure) -> Enclosure:
+        low, high = x.ends()
+        return _blamed_on(x, Enclosure.between(function(low), function(high), x.axes))
+
+    return apply
 
 
 def maximum(first: Enclosure, second: Enclosure) -> Enclosure:

@@ -7,6 +7,9 @@ from kinverify.model.arithmetic import Arithmetic, Scalar
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.matrices import ZERO, Matrix
 
+# The form whose value at (x, v) is x^2.
+POSITION = Matrix(1, 0, 0, 0)
+
 
 def _congruence(matrix: Matrix, symmetric: Matrix, plus: Matrix) -> Matrix:
     """matrix symmetric matrix' + plus, with the mixed entry computed once."""
@@ -54,7 +57,7 @@ class Horizon:
 def splitting_step(
     scheme: Scheme, gamma: Scalar, h: Scalar, alpha: Scalar, arithmetic: Arithmetic
 ) -> Horizon:
-    """A scheme with no velocity gets one that is drawn afresh, which adds nothing to any distance."""
+    """A scheme with no velocity gets one that is drawn afresh, and adds to no distance."""
     steps = []
     for stage in scheme.stages(gamma, h, arithmetic):
         matrix, noise = Matrix.from_rows(stage.matrix(alpha)), Matrix.from_rows(stage.covariance())
@@ -72,7 +75,7 @@ class Bridge:
     """
 
     horizon: Horizon
-    start: Matrix = Matrix(1, 0, 0, 0)
+    start: Matrix = POSITION
     mixed: Matrix = ZERO
     end: Matrix = ZERO
 

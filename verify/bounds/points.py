@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 
 from flint import arb, ctx
 
@@ -33,8 +33,9 @@ _EXACT: dict[str, Callable[..., Scalar]] = {
     "/": operator.truediv,
     "abs": abs,
 }
+_RATIONAL = dict(_EXACT, min=min, max=max, floor=math.floor, ceil=math.ceil)
 # A rational function value at a rational argument.
-_SPECIAL_VALUES = {
+_SPECIAL_VALUES: dict[tuple[str, Fraction | int], int] = {
     **{(name, 0): 0 for name in ("expm1", "log1p", "erf", "sin", "tan", "atan", "sinh", "tanh")},
     **{(name, 0): 1 for name in ("exp", "erfc", "cos", "cosh")},
     ("log", 1): 0,
@@ -60,7 +61,7 @@ class PointSheet(Sheet):
         if operator in _EXACT:
             return _EXACT[operator](*balls)
         if operator in ("min", "max"):
-            return reduce(getattr(arb, operator), balls)
+            return reduce(partial(_extreme, operator), balls)
         if operator == "^":
             return first ** others[0]
         value = getattr(first, operator)()
@@ -117,6 +118,13 @@ class PointSheet(Sheet):
             size = self.largest_eigenvalue(forms[1])
         return size if size == 0 else size / noise if across == 0 else arb("nan")
 
+    def spectral_radius(self) -> Scalar:
+        matrix = self.step().transition
+        if matrix.xv == 0 or matrix.vx == 0:
+            # Without a force an eigenvalue is exactly 1, which no ball around it would show.
+            return self.apply("max", abs(self.lift(matrix.xx)), abs(self.lift(matrix.vv)))
+        return super().spectral_radius()
+
     def tv_of(self, energy: Scalar) -> Scalar:
         return Fraction(1) if energy == math.inf else super().tv_of(energy)
 
@@ -136,6 +144,13 @@ class PointSheet(Sheet):
 
 class _ImpreciseError(ArithmeticError):
     """The ball for n holds several whole numbers."""
+
+
+def _extreme(name: str, first: Scalar, second: Scalar) -> Scalar:
+    """`min` or `max`, which keeps an exact argument exact."""
+    if first < second or second < first:
+        return first if (first < second) == (name == "min") else second
+    return getattr(first, name)(second)
 
 
 def _require_domain(name: str, first: Scalar, *others: Scalar) -> None:
@@ -163,8 +178,8 @@ def exact_value(name: str, *arguments: Fraction) -> Fraction | None:
             return first
         fits = power.denominator == 1 and bits * abs(power) < _LARGEST_EXACT_BITS
         return first ** int(power) if fits and (first or not power) else None
-    exact = _EXACT | {"min": min, "max": max, "floor": math.floor, "ceil": math.ceil}
-    value = exact[name](*arguments) if name in exact else _SPECIAL_VALUES.get((name, first))
+    exact = _RATIONAL.get(name)
+    value = exact(*arguments) if exact else _SPECIAL_VALUES.get((name, first))
     return None if value is None else Fraction(value)
 
 

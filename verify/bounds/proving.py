@@ -18,6 +18,7 @@ from kinverify.verify.bounds.vocabulary import STATIONARY
 
 Expression: TypeAlias = Any
 
+_IDENTITY = "an identity"
 _MAX_LETTERS = 7
 # Above this degree, with definitions written out, expanding a formula could take too long.
 _MAX_DEGREE = 24
@@ -29,15 +30,18 @@ class _NoProofError(Exception):
     pass
 
 
-def prove(problem: Problem) -> str | None:
-    """The kind of argument that covers the whole region, on which the claim is also defined."""
+def prove(problem: Problem) -> tuple[str, bool] | None:
+    """The kind of argument, and whether it also shows the claim to be defined everywhere.
+
+    Without that, only identities are reported, which hold wherever they are defined.
+    """
     try:
         prover = _Prover(problem)
-        kinds = [prover.link(link) for link in problem.claims]
-        prover.require_defined()
+        kinds = list(dict.fromkeys(prover.link(link) for link in problem.claims))
     except _NoProofError:
         return None
-    return " and ".join(dict.fromkeys(kinds))
+    defined = prover.is_defined()
+    return (" and ".join(kinds), defined) if defined or kinds == [_IDENTITY] else None
 
 
 class _Prover:
@@ -60,8 +64,9 @@ class _Prover:
         # A hypothesis is of use only where it is defined, so that is shown without hypotheses.
         if self.conditions:
             facts, self.signs.facts = self.signs.facts, []
-            self.require_defined()
-            self.signs.facts = facts
+            if not self.is_defined():
+                raise _NoProofError
+            self.signs.facts, self.conditions = facts, []
 
     def _degree(self, formula: Formula) -> float:
         if isinstance(formula, Number):
@@ -154,7 +159,10 @@ class _Prover:
                 raise _NoProofError
             yield from ((margin, True) for margin in self._margins())
         else:
-            yield self.expression(link.right) - self.expression(link.left), link.relation == "<"
+            left, right = self.expression(link.left), self.expression(link.right)
+            has_root = any(not one.exp.is_Integer for one in (left - right).atoms(sympy.Pow))
+            power = 2 if has_root and left.is_nonnegative and right.is_nonnegative else 1
+            yield right**power - left**power, link.relation == "<"
 
     def link(self, link: Comparison) -> str:
         if link.left == Name("spectral_radius") and link.relation == "<=":
@@ -163,15 +171,13 @@ class _Prover:
         if all(
             not strict and self.signs.is_small(one) and vanishes(one) for one, strict in differences
         ):
-            return "an identity"
+            return _IDENTITY
         if link.relation != "==" and all(self.signs.holds(*one) for one in differences):
             return "the signs of its factors"
         raise _NoProofError
 
-    def require_defined(self) -> None:
-        if not all(self.signs.holds(*condition) for condition in dict.fromkeys(self.conditions)):
-            raise _NoProofError
-        self.conditions = []
+    def is_defined(self) -> bool:
+        return all(self.signs.holds(*condition) for condition in dict.fromkeys(self.conditions))
 
 
 def _domain(operator: str, first: Expression, *others: Expression) -> list[tuple[Expression, bool]]:

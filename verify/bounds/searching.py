@@ -39,6 +39,8 @@ class Search:
     witness: Example | None
     closest: Example | None
     undefined: Example | None
+    # A point where the two sides are equal.
+    touching: Point | None
 
 
 def assess(sheet: BoxSheet) -> tuple[Array, Array]:
@@ -79,10 +81,11 @@ class Explorer:
         self.problem, self.region = problem, Region(problem)
         used = problem.reach(sides(problem.claims + problem.hypotheses))
         # A long one-shot sum costs as much as many other points.
-        self.ball_points = ball_points // (10 if "one_shot" in used else 1)
+        self.ball_points = ball_points // (5 if "one_shot" in used else 1)
         self.aims = bool(used & _GAP_ENERGY) and {"dx", "dv"} <= set(problem.axes)
         self.held = self.tied = self.unsettled = 0
         self.undefined: Example | None = None
+        self.touching: Point | None = None
 
     def scores(self, points: Array) -> Array:
         blocks = [
@@ -98,8 +101,12 @@ class Explorer:
         allowed = min(self.ball_points // 3, max(12, len(points) // 6))
         self.unsettled += len(doubtful[allowed:])
         for row in doubtful[:allowed]:
-            scores[row] = self._in_balls(self.region.exact(points[row]))
-        return scores
+            scores[row], settled[row] = self._in_balls(self.region.exact(points[row])), True
+        # Equal sides, as in 0 <= 0, would draw every climber away from where the claim is close.
+        equal = settled & (scores == 0)
+        if equal.any() and self.touching is None:
+            self.touching = self.region.exact(points[equal.argmax()])
+        return np.where(equal, -FAR, scores)
 
     def _in_balls(self, point: Point) -> float:
         self.ball_points -= 1
@@ -179,4 +186,5 @@ def search(problem: Problem, seed: int, *, thorough: bool = False, push: bool = 
     if closest and closest.finding.state is State.FAILS:
         witness = closest if push else explorer.example(point, State.FAILS)
     undefined = explorer.undefined and explorer.example(explorer.undefined.point, State.UNDEFINED)
-    return Search(explorer.held, explorer.tied, explorer.unsettled, witness, closest, undefined)
+    counts = explorer.held, explorer.tied, explorer.unsettled
+    return Search(*counts, witness, closest, undefined, explorer.touching)

@@ -28,7 +28,7 @@ _ALL_HOLD = "no value was found to fail, so there is no best one"
 
 @dataclass(frozen=True)
 class Sharpest:
-    """The claim fails at `point` for every value short of `value`, on the side away from `safer`."""
+    """The claim fails at `point` for every value on the unsafe side of `value`."""
 
     value: Fraction | None
     location: str
@@ -157,9 +157,10 @@ def sharpen(problem: Problem, name: str, seed: int, *, thorough: bool = False) -
     safer, point = (1 if safe > unsafe else -1), region.exact(best)
     # Floats may have left a worse point open, which the search settles in balls.
     for look in range(_SECOND_LOOKS + 1):
-        value = _forced(problem, name, point, unsafe, safe)
-        if value is None or abs(value - Fraction(safe)) <= 1e-9 * abs(safe):
+        forced = _forced(problem, name, point, unsafe, safe)
+        if forced is None or abs(forced - Fraction(safe)) <= 1e-9 * abs(safe):
             return Sharpest(None, "no value was found that holds everywhere", rank=2)
+        value = forced
         beyond = problem.with_constant(name, value + safer * (abs(value) or 1) / 10**DIGITS)
         witness = search(beyond, seed + look + 1, thorough=thorough, push=True).witness
         if witness is None or look == _SECOND_LOOKS:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from kinverify.model.arithmetic import MEAN_DECAY, Arithmetic, Scalar
 from kinverify.model.formulas import Formula, Name, Number
 from kinverify.numeric.matrices import IDENTITY, Matrix, Vector
-from kinverify.verify.bounds.horizons import Bridge, Horizon, splitting_step
+from kinverify.verify.bounds.horizons import POSITION, Bridge, Horizon, splitting_step
 from kinverify.verify.bounds.problem import Problem
 from kinverify.verify.bounds.vocabulary import QUANTITIES
 
@@ -91,10 +91,10 @@ class Sheet(ABC):
 
     def step(self) -> Horizon:
         def compute() -> Horizon:
-            parameters = [self.parameter(name) for name in ("gamma", "h", "alpha")]
+            gamma, h, alpha = map(self.parameter, ("gamma", "h", "alpha"))
             if self.problem.scheme.is_diffusion:
-                return self.diffusion_step(*parameters)
-            return splitting_step(self.problem.scheme, *parameters, self.arithmetic)
+                return self.diffusion_step(gamma, h, alpha)
+            return splitting_step(self.problem.scheme, gamma, h, alpha, self.arithmetic)
 
         return self.once("step", compute)
 
@@ -146,7 +146,7 @@ class Sheet(ABC):
         free = splitting_step(self.problem.scheme, gamma, h, 0, self.arithmetic)
         bridge, z = self.repeated(Bridge(free)), gamma * h
         before = bridge.squared_positions()
-        after = before - Matrix(1, 0, 0, 0)
+        after = before - POSITION
         positions = self.largest_eigenvalue(before + after.scaled(self.arithmetic.exp(-z)))
         steering = self.largest_eigenvalue(bridge.horizon.numerator) / bridge.horizon.determinant
         noise = z * self.arithmetic.relaxation(MEAN_DECAY, z)
@@ -163,7 +163,7 @@ class Sheet(ABC):
         return self.apply("max", if_real / 2, self.root(step.volume))
 
     def stationary(self) -> Matrix:
-        """The solution of S = A S A' + Q, in terms of A - I so that a small step does not cancel."""
+        """The solution of S = A S A' + Q, in terms of A - I, lest a small step cancel."""
         step = self.step()
         matrix, noise, volume = step.transition, step.gramian, self.lift(step.volume)
         change = (matrix - IDENTITY).adjugate

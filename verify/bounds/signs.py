@@ -10,6 +10,8 @@ Expression: TypeAlias = Any
 
 _MAX_OPERATIONS = 400
 _MAX_TERMS = 1500
+# Exponentials become powers of one variable, of at most this degree.
+_MAX_RATE = 64
 
 
 class Sign(NamedTuple):
@@ -43,7 +45,7 @@ class Signs:
         """Whether it is finite, and safe to expand."""
         exponents = [part.exp for part in expression.atoms(sympy.exp)]
         rates = [term.as_coeff_Mul()[0] for one in exponents for term in sympy.Add.make_args(one)]
-        alike = not rates or max(map(abs, rates)) / sympy.gcd(rates) <= 64
+        alike = not rates or max(map(abs, rates)) / abs(sympy.gcd(rates)) <= _MAX_RATE
         finite = not expression.has(sympy.zoo, sympy.nan, sympy.oo, sympy.I)
         return finite and alike and sympy.count_ops(expression) <= _MAX_OPERATIONS
 
@@ -80,7 +82,7 @@ class Signs:
                 return replaced(node.base) ** node.exp
             if isinstance(node, sympy.exp):
                 rate, rest = node.exp.as_coeff_Mul()
-                unit = sympy.gcd(rates[rest])
+                unit = abs(sympy.gcd(rates[rest]))
                 return self._atom(sympy.exp(-unit * rest)) ** (-rate / unit)
             return node if node in self.bounds else self._atom(node)
 
@@ -100,17 +102,32 @@ class Signs:
     ) -> tuple[Sign, list[Expression]]:
         """The sign of the factors that are understood, and the other factors of odd power."""
         sign, strict, unknown = 1, True, []
-        for part in sympy.fraction(sympy.together(expression)):
-            constant, factors = sympy.factor_list(part)
+        for part in map(sympy.expand, sympy.fraction(sympy.together(expression))):
+            constant, factors = (part, []) if part.is_number else sympy.Poly(part).factor_list()
             sign, strict = sign * (-1 if constant < 0 else 1), strict and constant != 0
-            for factor, power in factors:
+            for polynomial, power in factors:
+                factor = polynomial.as_expr()
                 own = self._factor_sign(factor)
-                own = known[factor] if factor in known and not own.strict else own
+                own = own if own.strict else self._implied_sign(factor, known) or own
                 if not own.sign and power % 2:
                     unknown.append(factor)
                 else:
                     sign, strict = sign * (own.sign or 1) ** int(power), strict and own.strict
         return Sign(sign, strict), unknown
+
+    def _implied_sign(self, factor: Expression, known: dict[Expression, Sign]) -> Sign | None:
+        """The sign of a multiple of a known factor, plus a rest that has the same sign."""
+        for other, (sign, strict) in known.items():
+            symbols = sorted(factor.free_symbols | other.free_symbols, key=sympy.default_sort_key)
+            multiple = sympy.Poly(factor, *symbols).LC() / sympy.Poly(other, *symbols).LC()
+            sign *= 1 if multiple > 0 else -1
+            rest = sympy.expand(factor - multiple * other)
+            if rest == 0:
+                return Sign(sign, strict)
+            own = Sign(1 if rest > 0 else -1, True) if rest.is_number else self._factor_sign(rest)
+            if own.sign == sign:
+                return Sign(sign, strict or own.strict)
+        return None
 
     def _factor_sign(self, factor: Expression) -> Sign:
         """From the Bernstein coefficients of a polynomial, which bound it on its box."""

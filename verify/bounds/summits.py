@@ -7,7 +7,7 @@ from flint import ctx
 
 from kinverify.verify.bounds.points import PRECISIONS, PointSheet, State, UndefinedError, examine
 from kinverify.verify.bounds.problem import Point, Problem, sides
-from kinverify.verify.bounds.wording import formula_text
+from kinverify.verify.bounds.wording import link_text
 
 _NUDGE = Fraction(1, 2000)
 # A change in the logarithm of the ratio of the sides that is below this counts as none.
@@ -66,9 +66,7 @@ def _tight_hypotheses(problem: Problem, point: Point) -> list[str]:
         for link in problem.hypotheses:
             left, right = (sheet.lift(sheet.value(side)) for side in sides([link]))
             if abs(left - right) <= 1e-4 * abs(right):
-                tight.append(
-                    f"`{formula_text(link.left)} {link.relation} {formula_text(link.right)}`"
-                )
+                tight.append(link_text(link))
     return tight
 
 

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from kinverify.model.arithmetic import Scalar
-from kinverify.model.formulas import Formula, Name, Number
+from kinverify.model.formulas import Apply, Comparison, Formula, Name, Number
 from kinverify.model.numbers import write_number
 from kinverify.numeric.confirmed import confirmed
 from kinverify.verify.bounds.problem import Point, Range
@@ -31,9 +31,14 @@ def formula_text(formula: Formula, binding: int = 0) -> str:
     elif operator == "+":
         text = " + ".join(formula_text(term, 1) for term in formula.arguments).replace("+ -", "- ")
     else:
-        text = formula_text(first, own + (operator == "^")) + operator
+        negated = isinstance(first, Apply) and first.operator == "neg" and operator != "^"
+        text = formula_text(first, 1 if negated else own + (operator == "^")) + operator
         text += formula_text(others[0], own + 1)
     return f"({text})" if own < binding else text
+
+
+def link_text(link: Comparison) -> str:
+    return f"`{formula_text(link.left)} {link.relation} {formula_text(link.right)}`"
 
 
 def range_text(name: str, bounds: Range) -> str:
