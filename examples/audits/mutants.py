@@ -178,6 +178,15 @@ def extrapolated_force(x, v, grad, h, gamma, mass, kT, rng):
     return baoab(x, v, guess, h, gamma, mass, kT, rng.normal(size=len(x)))
 
 
+@mutant("BAOAB", "with noise, the step departs")
+def force_linearised_in_the_noise(x, v, grad, h, gamma, mass, kT, rng):
+    """Exact whenever the force is linear, and whenever the noise is 0."""
+    quiet, _ = baoab(x, v, grad, h, gamma, mass, kT, 0)
+    x, v = baoab(x, v, grad, h, gamma, mass, kT, rng.normal(size=len(x)))
+    guess = 2 * grad((x + quiet) / 2) - grad(quiet)
+    return x, v + h / 2 * (grad(x) - guess) / mass
+
+
 @mutant("BAOAB", "wrong only at gamma h = 20, 100")
 def friction_capped(x, v, grad, h, gamma, mass, kT, rng):
     return baoab(x, v, grad, h, min(gamma, 5 / h), mass, kT, rng.normal(size=len(x)))

@@ -99,6 +99,11 @@ def test_effective_parameters():
         assert result.effective[name] == pytest.approx((ratio, ratio), rel=1e-9)
 
 
+def test_a_fault_is_diagnosed_with_every_parameter_held_fixed():
+    result = kinverify.audit(steps.too_hot, "BAOAB", h=1e-15, gamma=1e14, mass=1.6e-27, kT=0.3)
+    assert "noise variance multiplied by 0.3," in text(result)
+
+
 def test_another_scheme_is_named_and_a_half_step_equivalent_is_explained():
     other, shifted = (kinverify.audit(word(letters), "BAOAB") for letters in ("OBABO", "BAOA"))
     assert (other.verdict, other.identified) == ("fail", "OBABO")

@@ -56,6 +56,10 @@ TEXTS = {
     "fortran": lambda e: lines(e, "", "{:26.16E}").replace("E", "D"),
     "savetxt": lambda e: "# x0 x1 x2 v0 v1 v2\n" + lines(e, " ", "{:.18e}"),
     "velocities first": lambda e: "v_1\tv_2\tv_3\tx_1\tx_2\tx_3\n" + lines(np.roll(e, 3, 1), "\t"),
+    "units and remarks": lambda e: (
+        "v1,v2,v3,x1,x2,x3,status\nm/s,m/s,m/s,m,m,m,-\n"
+        + lines(np.roll(e, 3, 1)).replace("\n", ",ok\n")
+    ),
     "pandas": lambda e: ",0,1,2,3,4,5\n" + lines(numbered(e, 0)),
     "out of order": lambda e: "probe," + HEADER + lines(numbered(e, 1)[::-1]),
     "six digits": lambda e: lines(e, style="{:.6g}"),
@@ -112,10 +116,11 @@ def test_too_few_digits_are_inconclusive(probes, ends, tmp_path, cli):
     ("text", "words"),
     [
         (lambda e: "", "empty"),
+        (lambda e: "vx,vy,vz,x,y,z\n" + lines(e), "then v1..v3"),
         (lambda e: lines(e[:-1]), "one for each probe"),
         (lambda e: lines(e[:, :5]), "5 columns"),
         (lambda e: lines(e[:9]) + "1,2,three,4,5,6\n" + lines(e[10:]), "line 10 has 'three'"),
-        (lambda e: lines(e[:9]) + "1,2\n" + lines(e[10:]), "line 10 has 2 numbers"),
+        (lambda e: lines(e[:9]) + "1,2\n" + lines(e[10:]), "line 10 has 2 values"),
         (
             lambda e: HEADER[:-1] + "," + HEADER + lines(np.hstack([e, e])),
             "names each of them once",

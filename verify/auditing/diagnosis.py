@@ -189,7 +189,9 @@ def _law(values: Array, errors: Array, coordinates: Sequence[Coordinate]) -> str
     }
     logs = np.log(np.array(list(table.values()))).T
     targets = np.log(np.maximum(np.abs(values), 1e-300))
-    powers = np.round(2 * np.linalg.lstsq(logs - logs.mean(axis=0), targets, rcond=1e-9)[0]) / 2
+    # Rounded, so that a parameter which is held fixed explains nothing.
+    varied = np.round(logs - logs.mean(axis=0), 9)
+    powers = np.round(2 * np.linalg.lstsq(varied, targets, rcond=1e-6)[0]).clip(-6, 6) / 2
     monomial = np.exp(logs @ powers)
     constant = float(np.median(values / monomial))
     if np.any(np.abs(values - constant * monomial) > 2 * errors * np.maximum(1, np.abs(values))):

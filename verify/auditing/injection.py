@@ -1,7 +1,7 @@
 """Giving the audited code the normals of our choice."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,11 @@ class Tape:
 
     given: Array | None = None
     used: int = 0
-    drawn: tuple[Array, ...] = ()
+    drawn: list[Array] = field(default_factory=list)
+
+    @property
+    def normals(self) -> Array:
+        return np.concatenate([np.empty(0), *self.drawn])
 
 
 class InjectingGenerator(np.random.Generator):
@@ -28,7 +32,7 @@ class InjectingGenerator(np.random.Generator):
         self.tape = tape or Tape()
 
     def load(self, normals: Array | None) -> "InjectingGenerator":
-        self.tape.given, self.tape.used, self.tape.drawn = normals, 0, ()
+        self.tape.given, self.tape.used, self.tape.drawn = normals, 0, []
         # So that a copy of this generator, which has no tape, does not seem to replay.
         self.bit_generator.random_raw()
         return self
@@ -43,7 +47,7 @@ class InjectingGenerator(np.random.Generator):
         else:
             super().standard_normal(out=normals)
             if tape.given is None:
-                tape.drawn += (normals.flatten(),)
+                tape.drawn.append(normals.flatten())
         if out is not None:
             out[...] = normals
             return out

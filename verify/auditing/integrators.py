@@ -13,6 +13,7 @@ from kinverify.model.schemes import Scheme, read_scheme
 from kinverify.numeric.floats import FLOATS
 from kinverify.verify.auditing.comparison import SETS_OF_SAMPLES
 from kinverify.verify.auditing.coordinates import coordinates_of
+from kinverify.verify.auditing.forced_noise import forced_noise_findings
 from kinverify.verify.auditing.identification import COMMON_SCHEMES
 from kinverify.verify.auditing.judging import judge
 from kinverify.verify.auditing.measurements import Measurement, Readings
@@ -111,9 +112,11 @@ def _audit(
         (prober.path(rung, 1) for rung in rungs(central)),
     )
     audit = judge(readings, scheme, rate)
+    named = read_scheme(audit.identified) if audit.identified else None
+    if named and named.flows and not audit.findings:
+        audit = replace(audit, findings=tuple(forced_noise_findings(prober, named, central)))
     is_known = audit.identified or (is_exact and audit.order)
     if is_known and audit.verdict is not Outcome.FAIL and (is_exact or prober.subject.is_stateful):
-        named = read_scheme(audit.identified) if audit.identified else None
         sequences = Sequences(prober, settings[0], named, steps(_SHARE_OF_SEQUENCE), rate)
         audit = replace(audit, findings=(*sequences.findings(), *audit.findings))
         if sequences.untested:

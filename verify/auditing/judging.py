@@ -9,7 +9,7 @@ from kinverify.verify.auditing.coordinates import coordinates_of
 from kinverify.verify.auditing.identification import half_step_equivalents, identify
 from kinverify.verify.auditing.measurements import DOUBLE, SINGLE, Measurement, Path, Readings
 from kinverify.verify.auditing.order import order_of_kernels, order_of_paths, order_of_scheme
-from kinverify.verify.auditing.reference import DIFFUSION, kernel_of, noiseless_step
+from kinverify.verify.auditing.reference import DIFFUSION, kernel_of, step_of
 from kinverify.verify.auditing.results import Audit, Finding, distinct
 
 LOST_ORDER = "lost-order"
@@ -117,7 +117,7 @@ def _when(kernels: Sequence[Measurement], wrong: Sequence[Measurement]) -> Findi
 def _off_path(path: Path, scheme: Scheme) -> Iterator[Finding]:
     end = path.start
     for _ in range(path.steps):
-        end = noiseless_step(scheme, path.setting, end)
+        end = step_of(scheme, path.setting, end)
     slack = kernel_of(scheme, path.setting, path.epsilon).transition_slack
     if (error := path.distance_to(end)) > 4 * (path.tolerance + path.steps * slack):
         cause = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinverify.model.schemes import Scheme
 from kinverify.verify.auditing.measurements import DOUBLE, Kernel, Measurement, Path, tolerance_for
-from kinverify.verify.auditing.reference import DIFFUSION, kernel_of, noiseless_step
+from kinverify.verify.auditing.reference import DIFFUSION, kernel_of, step_of
 from kinverify.verify.auditing.settings import Design, Setting
 
 _HALVINGS = 13
@@ -59,6 +59,6 @@ def order_of_kernels(rungs: Iterable[Measurement]) -> int | None:
 def order_of_paths(rungs: Iterable[Path]) -> int | None:
     """Of the noiseless step, which bounds the weak order since kT may be as small as one likes."""
     return _order(
-        (path.distance_to(noiseless_step(DIFFUSION, path.setting, path.start)), path.tolerance)
+        (path.distance_to(step_of(DIFFUSION, path.setting, path.start)), path.tolerance)
         for path in rungs
     )

@@ -103,6 +103,22 @@ class Prober:
         end = self._run(plan, amplitude * start, rng) / amplitude
         return Path(setting.anharmonic(), start, end, steps, self.epsilon or DOUBLE)
 
+    def ends_with_one_draw(
+        self, settings: Sequence[Setting], starts: Sequence[Array]
+    ) -> Array | None:
+        """One step from each start, all with the same noise; None if it cannot be repeated."""
+        seed, normals = int(self._points.integers(2**62)), None
+        ends = []
+        for setting, start in zip(settings, starts, strict=True):
+            if self._best is Method.INJECTION:
+                ends.append(self._run(Plan(setting), start, self._injector.load(normals)))
+                normals = self._injector.tape.normals if normals is None else normals
+            elif self._best is Method.REPLAY and self._seeder:
+                ends.append(self._run(Plan(setting), start, self._seeder.seed(seed)))
+            else:
+                return None
+        return np.array(ends)
+
     def _run(self, plan: Plan, state: Array, rng: np.random.Generator) -> Array:
         return self._start(plan, state, rng).perform(plan.actions)
 
@@ -125,7 +141,7 @@ class Prober:
                 # The code may only object to a generator that is not NumPy's own.
                 return self._run(plan, start, self._real), None
             raise first_error from first_error.__cause__
-        return end, np.concatenate([np.empty(0), *self._injector.tape.drawn])
+        return end, self._injector.tape.normals
 
     def _report_first_call(self, plan: Plan) -> None:
         message = (

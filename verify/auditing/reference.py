@@ -76,14 +76,21 @@ def advance(stage: Stage, x: Array, v: Array, force: Array) -> tuple[Array, Arra
     )
 
 
-def noiseless_step(scheme: Scheme, setting: Setting, state: Array) -> Array:
-    """One step under any force, with every normal at 0."""
+def normals_per_coordinate(scheme: Scheme) -> int:
+    return sum(len(stage.noise_columns(FLOATS)) for stage in scheme.stages(1.0, 1.0, FLOATS))
+
+
+def step_of(scheme: Scheme, setting: Setting, state: Array, normals: Array | None = None) -> Array:
+    """One step under any force. The normals are 0 unless given, and always for the diffusion."""
     gamma, h = scaled_parameters(setting)
     if scheme.is_diffusion:
         return _damped_motion(setting, state, gamma, h)
     x, v = state.reshape(2, -1)
+    draws = iter(() if normals is None else normals.reshape(-1, len(x)))
     for stage in scheme.stages(gamma, h, FLOATS):
         x, v = advance(stage, x, v, setting.acceleration(x))
+        for (on_x, on_v), draw in zip(stage.noise_columns(FLOATS), draws, strict=False):
+            x, v = x + on_x * draw, v + on_v * draw
     return np.concatenate([x, v])
 
 

@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -46,45 +47,52 @@ def _number(cell: str) -> float | None:
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
-    line = line.strip().lstrip("#%") if separator is None else line.lstrip("#%")
-    row = (
-        next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        if separator
-        else line.split()
-    )
+    line = line.lstrip("#% ")
+    if separator is None:
+        return line.split()
+    row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     cells = [cell.strip() for cell in row]
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
+def _is_title(cells: list[str]) -> bool:
+    # pandas calls unnamed columns 0, 1, 2 and so on.
+    counts_up = ",".join(cells).lstrip(",").startswith("0,1,2,3")
+    return counts_up or sum(_number(cell) is not None for cell in cells) < 2
+
+
 def _parse(text: str) -> Sheet:
     lines = [(place, line) for place, line in enumerate(text.splitlines(), 1) if line.strip()]
     if not lines:
         raise ValueError("it is empty")
-    sample = lines[len(lines) // 2][1]
+    sample = lines[len(lines) // 2][1].strip()
     # Beside any other separator, a comma is a decimal mark.
-    separator = next((mark for mark in ";\t|," if mark in sample.strip()), None)
-    header: list[str] = []
-    rows: list[list[float | None]] = []
+    separator = next((mark for mark in ";\t|," if mark in sample), None)
+    titles: list[list[str]] = []
+    rows: dict[int, list[str]] = {}
     for place, line in lines:
-        cells = _cells(line, separator)
-        numbers = [_number(cell) for cell in cells]
-        is_comment = line.lstrip().startswith(("#", "%"))
-        # pandas calls unnamed columns 0, 1, 2 and so on.
-        is_title = sum(n is not None for n in numbers) < 2 or ",".join(cells).lstrip(
-            ","
-        ).startswith("0,1,2,3")
-        if not rows and (is_comment or is_title):
-            header = cells if len(cells) > 1 else header
-        elif cells and not is_comment and cells != header:
-            if None in numbers:
-                cell = cells[numbers.index(None)]
-                raise ValueError(f"line {place} has {quoted(cell)} where a number should be")
-            if rows and len(numbers) != len(rows[0]):
-                raise ValueError(f"line {place} has {len(numbers)} numbers, not {len(rows[0])}")
-            rows.append(numbers)
+        cells, is_comment = _cells(line, separator), line.lstrip().startswith(("# ", "%"))
+        if not rows and (is_comment or _is_title(cells)):
+            titles.append(cells)
+        elif not is_comment and cells and cells not in titles[-2:]:
+            rows[place] = cells
     if not rows:
         raise ValueError("it has no rows of numbers")
-    names = [re.sub(r"[\W_]", "", name.lower()) for name in header]
-    return Sheet(names if len(names) == len(rows[0]) else [], np.array(rows, dtype=float))
+    width = len(next(iter(rows.values())))
+    for place, cells in rows.items():
+        if len(cells) != width:
+            raise ValueError(f"line {place} has {len(cells)} values, not {width}")
+    numbers = np.array([[_number(cell) for cell in cells] for cells in rows.values()], dtype=object)
+    is_text = np.vectorize(lambda number: number is None)(numbers)
+    # A column that is all text holds remarks.
+    kept = ~is_text.all(axis=0)
+    for row, column in np.argwhere(is_text & kept)[:1]:
+        place = list(rows)[row]
+        raise ValueError(f"line {place} has {quoted(rows[place][column])} where a number should be")
+    # Of a header and a row of units, the header has more different words.
+    headers = [title for title in reversed(titles) if len(title) == width]
+    header = max(headers, key=lambda title: len(set(title)), default=[])
+    names = [re.sub(r"[\W_]", "", name.lower()) for name in compress(header, kept)]
+    return Sheet(names, numbers[:, kept].astype(float))

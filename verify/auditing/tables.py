@@ -142,9 +142,10 @@ def _read_outputs(file: File, rows: int, dimension: int) -> Array:
         if is_numbered and values.shape[1] == width + 1 and not _state_columns(sheet, dimension):
             return values[:, 1:]
     columns = _state_columns(sheet, dimension)
-    if not columns and values.shape[1] != width:
+    is_v_first = any(name.startswith("v") for name in sheet.names[:1])
+    if not columns and (values.shape[1] != width or is_v_first):
         raise InputError(
-            f"{file} has {values.shape[1]} columns: give just the new x1..x{dimension} and "
+            f"{file} has {values.shape[1]} columns: give just the new x1..x{dimension} then "
             f"v1..v{dimension}, or a header that names each of them once",
             "outputs",
         )
