@@ -116,7 +116,7 @@ def _draw_couplings(chart: Chart, figure: Figure) -> None:
             _draw_points(chart, axes, series, kind)
         axes.set(xlabel="$T = hn$", ylabel=label, yscale="log", xlim=(0, None))
         if axes.get_legend_handles_labels()[0]:
-            axes.legend(loc="best")
+            axes.legend(frameon=True, edgecolor="0.85")
 
 
 def _draw_points(chart: Chart, axes: Axes, series: str, kind: str) -> None:

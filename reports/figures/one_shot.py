@@ -48,9 +48,10 @@ def setting_text(scheme: Scheme) -> str:
 
 def curves(scheme: Scheme, **changes: str) -> list[Row]:
     """The exact TV and the one-shot formula, None where it is undefined, at a range of times."""
+    setting: dict[str, Any] = setting_of(scheme) | changes
     rows: list[Row] = []
     for n in _CURVE_STEPS:
-        values = exact(**setting_of(scheme) | changes, h=STEP, n=n, digits=DIGITS).values
+        values = exact(**setting, h=STEP, n=n, digits=DIGITS).values
         found = {key: float(values[key]) if key in values else None for key in ("tv", "one_shot")}
         rows.append({**changes, "t": float(n * STEP), **found})
     return rows

@@ -39,8 +39,11 @@ def _manifest_bytes(files: Mapping[str, list[str]]) -> bytes:
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        if not next(one for one in (path, *path.parents) if os.path.lexists(one)).is_dir():
+        nearest = next(one for one in (path, *path.parents) if os.path.lexists(one))
+        if not nearest.is_dir():
             raise InputError(f"{quoted(path, 200)} is not a folder", "out")
+        if not os.access(nearest, os.W_OK):
+            raise InputError(f"{quoted(path, 200)} cannot be written to", "out")
 
     def ours(self) -> dict[str, bytes]:
         """The files that we wrote and that nobody has changed."""

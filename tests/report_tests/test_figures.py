@@ -80,7 +80,8 @@ def test_a_figure_that_does_not_exist_says_why(name, scheme, cause):
 @pytest.mark.extended
 def test_simulated_points_agree_with_the_formulas():
     """Three 95% half-widths are 5.9 standard errors: a false alarm has a rate below 1e-6."""
-    chart = kinverify.figure("couplings")
+    chart = kinverify.figure("couplings", workers=2)
+    assert chart.rows == kinverify.figure("couplings", workers=1).rows
     for simulated, formula in (("one-shot", "one-shot"), ("non-markovian", "exact TV")):
         for time in (10, 20, 30, 40):
             value, low, high = (

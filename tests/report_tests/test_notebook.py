@@ -1,5 +1,4 @@
 import pytest
-
 from report_tests.samples import SPECIALS, claim, claim_made_of
 
 import kinverify
