@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
@@ -21,9 +20,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _name in COMMANDS:
-    if find_spec(f"kinverify.cli.{_name}"):
-        _module = import_module(f"kinverify.cli.{_name}")
-        app.command(_name, epilog=f"\b\nExample:\n  {_module.EXAMPLE}")(getattr(_module, _name))
+    _module = import_module(f"kinverify.cli.{_name}")
+    app.command(_name, epilog=f"\b\nExample:\n  {_module.EXAMPLE}")(getattr(_module, _name))
 
 
 @app.callback(invoke_without_command=True)
