@@ -104,6 +104,15 @@ def test_a_fault_is_diagnosed_with_every_parameter_held_fixed():
     assert "noise variance multiplied by 0.3," in text(result)
 
 
+def test_a_single_precision_coefficient_needs_the_dtype():
+    def step(x, v, grad, h, gamma, mass, kT, rng):
+        return steps.baoab(x, v, grad, h, gamma, mass, np.float64(np.float32(kT)), rng)
+
+    result = kinverify.audit(step, "BAOAB")
+    assert result.verdict == "fail" and "set the dtype" in result.notes[0]
+    testing.assert_scheme(step, "BAOAB", dtype=np.float32)
+
+
 def test_another_scheme_is_named_and_a_half_step_equivalent_is_explained():
     other, shifted = (kinverify.audit(word(letters), "BAOAB") for letters in ("OBABO", "BAOA"))
     assert (other.verdict, other.identified) == ("fail", "OBABO")

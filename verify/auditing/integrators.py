@@ -114,7 +114,10 @@ def _audit(
     audit = judge(readings, scheme, rate)
     named = read_scheme(audit.identified) if audit.identified else None
     if named and named.flows and not audit.findings:
-        audit = replace(audit, findings=tuple(forced_noise_findings(prober, named, central)))
+        findings = tuple(forced_noise_findings(prober, named, central))
+        audit = (
+            Audit(findings, kernel=audit.kernel, tolerance=audit.tolerance) if findings else audit
+        )
     is_known = audit.identified or (is_exact and audit.order)
     if is_known and audit.verdict is not Outcome.FAIL and (is_exact or prober.subject.is_stateful):
         sequences = Sequences(prober, settings[0], named, steps(_SHARE_OF_SEQUENCE), rate)

@@ -36,10 +36,13 @@ def _judge(readings: Readings, expected: Scheme | None, rate: float) -> Audit:
     if actual.flows != scheme.flows and not _against(readings, actual, rate):
         return replace(_as_scheme(actual), findings=(_another(actual, scheme), *findings))
     audit = _diagnosed(readings, actual, findings)
-    if first.epsilon == DOUBLE and not first.agrees(kernel_of(scheme, first.setting)):
-        in_single = replace(first, epsilon=SINGLE).agrees(kernel_of(scheme, first.setting, SINGLE))
-        note = "an error this small is also what a float32 coefficient gives: if so, set the dtype"
-        audit = replace(audit, notes=(note,) * in_single)
+    coarse, fine = (
+        replace(first, epsilon=epsilon).agrees(kernel_of(scheme, first.setting, epsilon))
+        for epsilon in (SINGLE, SINGLE / 10_000)
+    )
+    if first.epsilon == DOUBLE and coarse and not fine:
+        note = "a float32 coefficient gives an error of this size: if that is meant, set the dtype"
+        audit = replace(audit, notes=(note,))
     if actual.flows != scheme.flows:
         message = f"the step is nearer to {actual} than to {scheme}"
         return replace(audit, findings=(*audit.findings, Finding("scheme", message)))
