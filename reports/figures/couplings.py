@@ -104,10 +104,10 @@ def _title(series: str) -> str:
 
 def _draw_couplings(chart: Chart, figure: Figure) -> None:
     left, right = figure.subplots(1, 2, width_ratios=(4, 3))
-    for series, colour in (("one-shot", RED), ("exact TV", BLUE)):
+    for series, label, colour in (("one-shot", "Theorem 5.1", RED), ("exact TV", "exact TV", BLUE)):
         times, values = (chart.column(key, series=series, kind="formula") for key in ("t", "value"))
         if times.size:
-            left.plot(times, values, color=colour, label=f"{series}, formula")
+            left.plot(times, values, color=colour, label=label)
     for axes, kind, label in (
         (left, "not met", r"$\mathrm{P}$(not met)"),
         (right, "distance", r"mean of $|\tilde{Z}_n - Z_n|$"),
