@@ -20,7 +20,7 @@ from kinverify.numeric.simulation.draws import fill_normals
 
 DIMENSIONS = (1, 10, 1000)
 # Coordinates in one batch of a peer. The best of these is taken for each row.
-BATCHES = (2**12, 2**14, 2**16)
+BATCHES = (2**11, 2**13, 2**15)
 CORES = read_pool().workers
 UNIT = "ns"
 # A child starts with its parent's peak, so a small process has to stand between.

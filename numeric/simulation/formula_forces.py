@@ -126,8 +126,10 @@ def _outline(
     if not isinstance(node, Apply):
         return node
     operator, arguments = node.operator, node.arguments
-    if operator == "/" and _signed_number(arguments[1]) == 0:
-        raise InputError("divides by zero", "potential")
+    if operator == "/" and (divisor := _signed_number(arguments[1])) is not None:
+        if divisor == 0:
+            raise InputError("divides by zero", "potential")
+        operator, arguments = "*", (Number(1 / divisor), arguments[0])
     # A constant exponent stays, so that x^4 compiles to products and is defined at 0.
     if operator == "^" and _is_constant(arguments[1]):
         return Apply("^", (_outline(arguments[0], places, variables, numbers), arguments[1]))

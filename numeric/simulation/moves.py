@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kinverify.numeric.simulation.compiling import call, helper
+from kinverify.numeric.simulation.compiling import call, helper, inlined
 from kinverify.numeric.simulation.draws import uniform
 from kinverify.numeric.simulation.layout import (
     BOTH_MOVED,
@@ -16,6 +16,7 @@ from kinverify.numeric.simulation.layout import (
     GAP_V,
     GAP_X,
     LANES,
+    MET_AT,
     NOISE,
     PROBE,
     SCALE,
@@ -33,7 +34,7 @@ from kinverify.numeric.simulation.layout import (
 _ROUNDING = 2.0**-52
 
 
-@helper
+@inlined
 def move(row: Floats, weights: Floats, draws: Floats, sums: Floats, count: int) -> None:
     """One coordinate of both chains: (x, v) becomes `weights` times (x, v, force, noise)."""
     xx, xv, xf, xn = weights[0, 0], weights[0, 1], weights[0, 2], weights[0, 3]
@@ -48,7 +49,7 @@ def move(row: Floats, weights: Floats, draws: Floats, sums: Floats, count: int) 
         row[GAP_V + i] = vx * x + vv * v + vf * force + vn * noise
 
 
-@helper
+@inlined
 def _evaluate(routine: Routine, tile: Floats, source: Any, target: Any, count: int) -> None:
     # Callers pass np.int64, or Numba would compile this anew for each constant.
     # A Python callback that is interrupted must not leave an old value standing.
@@ -60,45 +61,58 @@ def _evaluate(routine: Routine, tile: Floats, source: Any, target: Any, count: i
 
 
 @helper
+def _stretch_probes(tile: Floats, ledger: Floats, spread: float, count: int) -> None:
+    """A difference of forces loses a gap near the rounding error of the position.
+
+    Such a gap is stretched to the geometric mean of that error and a step's length. The gap in the
+    force is shrunk back by the same factor.
+    """
+    size, gap_size, shrink = ledger[SIZE], ledger[GAP_SIZE], ledger[SHRINK]
+    for i in range(count):
+        size[i], gap_size[i] = spread, 1e-300
+    for c in range(len(tile)):
+        row = tile[c]
+        for i in range(count):
+            size[i] += abs(row[X + i])
+            gap_size[i] += abs(row[GAP_X + i])
+    for i in range(count):
+        share = gap_size[i] / np.sqrt(_ROUNDING * size[i] * spread)
+        shrink[i] = share if share < 1 else 1.0
+    for c in range(len(tile)):
+        row = tile[c]
+        for i in range(count):
+            row[PROBE + i] = row[X + i] + row[GAP_X + i] / shrink[i]
+
+
+@inlined
 def refresh(
     force: Routine, tile: Floats, ledger: Floats, spread: float, apart: bool, count: int
 ) -> None:
-    """The force on the first chain and, unless every pair has met, the gap in the force.
-
-    A difference of forces loses a gap near the rounding error of the position. Such a gap is
-    stretched to the geometric mean of that error and a step's length, and the result shrunk back.
-    """
+    """The force on the first chain and, unless every pair has met, the gap in the force."""
     together = apart and count == LANES
     if not together:
         _evaluate(force, tile, np.int64(X), np.int64(FORCE), count)
     if not apart:
         return
-    size, gap_size, shrink = ledger[SIZE], ledger[GAP_SIZE], ledger[SHRINK]
+    # Most of the time, the first coordinate alone shows that no gap is small.
+    row, met_at, limit, suspects = tile[0], ledger[MET_AT], _ROUNDING * spread * len(tile), 0
     for i in range(count):
-        size[i], gap_size[i], shrink[i] = spread, 0.0, 1.0
-    for c in range(len(tile)):
+        small = row[GAP_X + i] ** 2 < limit * (spread + abs(row[X + i]))
+        suspects += small & (met_at[i] == np.inf)
+    shrink = ledger[SHRINK]
+    if suspects:
+        _stretch_probes(tile, ledger, spread, count)
+    for c in range(0 if suspects else len(tile)):
         row = tile[c]
         for i in range(count):
-            x, gap = row[X + i], row[GAP_X + i]
-            row[PROBE + i] = x + gap
-            size[i] += abs(x)
-            gap_size[i] += abs(gap)
-    tiny = 0
-    for i in range(count):
-        tiny += (gap_size[i] > 0) & (gap_size[i] ** 2 < _ROUNDING * size[i] * spread)
-    if tiny:
-        for i in range(count):
-            share = (gap_size[i] + 1e-300) / np.sqrt(_ROUNDING * size[i] * spread)
-            shrink[i] = share if share < 1 else 1.0
-        for c in range(len(tile)):
-            row = tile[c]
-            for i in range(count):
-                row[PROBE + i] = row[X + i] + row[GAP_X + i] / shrink[i]
+            row[PROBE + i] = row[X + i] + row[GAP_X + i]
     _evaluate(force, tile, np.int64(PROBE), np.int64(GAP_FORCE), 2 * count if together else count)
     for c in range(len(tile)):
         row = tile[c]
         for i in range(count):
-            row[GAP_FORCE + i] = (row[GAP_FORCE + i] - row[FORCE + i]) * shrink[i]
+            row[GAP_FORCE + i] = row[GAP_FORCE + i] - row[FORCE + i]
+        for i in range(count if suspects else 0):
+            row[GAP_FORCE + i] *= shrink[i]
 
 
 @helper

@@ -35,7 +35,7 @@ def _record(draws: Floats, sums: Floats, i: int, shift: float) -> None:
     sums[NORM + i] += shift * shift
 
 
-@helper
+@inlined
 def steer(row: Floats, feedback: Floats, draws: Floats, sums: Floats, count: int) -> None:
     """The shift of one normal that keeps the gap on its way to zero."""
     by_x, by_v, by_force = feedback[0], feedback[1], feedback[2]
@@ -46,7 +46,7 @@ def steer(row: Floats, feedback: Floats, draws: Floats, sums: Floats, count: int
         _record(draws, sums, i, shift + by_force * row[GAP_FORCE + i])
 
 
-@helper
+@inlined
 def add_axis(row: Floats, axis: Floats, draws: Floats, sums: Floats, count: int) -> None:
     by_x, by_v, by_force = axis[0], axis[1], axis[2]
     for i in range(count):
