@@ -1,17 +1,14 @@
-"""A simulation's result as text, as JSON, and as a file of arrays."""
+"""A simulation's result as text and as JSON."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any, BinaryIO
-
-import numpy as np
+from typing import Any
 
 from kinverify.numeric.simulation.jobs import MAX_COVARIANCE_DIMENSION
-from kinverify.numeric.simulation.results import BlowUpError, Kept, Moments, Simulation
+from kinverify.numeric.simulation.results import BlowUpError, Moments, Simulation
 from kinverify.reports.terminal import aligned
 
-FORMAT_VERSION = 1
 _SHOWN_COORDINATES = 8
 _NO_MOMENTS = "the chains of a weighted estimate do not follow the coupling's law"
 
@@ -93,8 +90,3 @@ def _with_error(value: float, stderr: float) -> str:
         return f"{value:.{places}f} ± {stderr:.{places}f}"
     digits = 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(stderr))
     return f"{value:#.{max(2, digits)}g} ± {stderr:#.2g}"
-
-
-def write_kept(kept: Kept, file: BinaryIO) -> None:
-    arrays = {name: array for name, array in vars(kept).items() if array is not None}
-    np.savez(file, format_version=FORMAT_VERSION, **arrays)

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import fields, replace
+from pathlib import Path
 
 import numpy as np
 
-from kinverify.model.errors import InconclusiveError, InputError
+from kinverify.model.errors import InconclusiveError, InputError, quoted
 from kinverify.model.numbers import NumberLike, VectorLike, read_choice, read_count, read_seed
 from kinverify.model.schemes import SchemeLike
 from kinverify.numeric.hessians import MatrixLike
@@ -60,13 +61,15 @@ def simulate(
     trajectory: TrajectoryLike = None,
     weighted: bool = False,
     keep: str | None = None,
+    out: str | Path | None = None,
     confidence: NumberLike = 0.95,
 ) -> Simulation:
     """Drive `pairs` pairs of chains for `n` steps, from `start` and from `start + gap`.
 
     The potential is one of `alpha`, `hessian`, a formula `potential`, or a Python `gradient`.
     `weighted` gives an unbiased estimate of a probability too small to count. `keep` is "pairs"
-    for each pair's meeting time and final states, or "paths" for whole paths too.
+    for each pair's meeting time and final states, or "paths" for whole paths too; `out` names a new
+    .npz file to save them in.
     """
     name = read_choice(coupling, "coupling", COUPLINGS)
     problem, first, offset = read_problem(
@@ -76,8 +79,10 @@ def simulate(
     steps = read_count(n, "n", most=MAX_SIMULATED_STEPS)
     count = read_count(pairs, "pairs", least=2, most=MAX_PAIRS)
     level = read_confidence(confidence)
-    if keep is not None:
-        keep = read_choice(keep, "keep", ("pairs", "paths"))
+    if out is not None:
+        _refuse_destination(Path(out))
+    if keep is not None or out is not None:
+        keep = read_choice(keep or "pairs", "keep", ("pairs", "paths"))
         _refuse_keeping(count * 4 * problem.dimension * (steps if keep == "paths" else 1), weighted)
     weighted = bool(weighted and offset.any())
     method = make_coupling(name, problem, steps, offset, trajectory, weighted)
@@ -113,7 +118,16 @@ def simulate(
         meeting_error=total.meeting_error,
         kept=_joined(kept) if kept else None,
     )
+    if out is not None and result.kept is not None:
+        result.kept.save(Path(out))
     return _weighted(result, job, total, size) if weighted else result
+
+
+def _refuse_destination(out: Path) -> None:
+    if out.exists():
+        raise InputError(f"{quoted(out)} exists already; name a new file", "out")
+    if not out.parent.is_dir():
+        raise InputError(f"is in a folder that does not exist: {quoted(out.parent)}", "out")
 
 
 def _refuse_keeping(numbers: int, weighted: bool) -> None:

@@ -1,6 +1,7 @@
 """What a simulation returns."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.notebook import Typeset
 from kinverify.numeric.simulation.layout import Floats
+
+KEPT_FORMAT_VERSION = 1
 
 
 class BlowUpError(InconclusiveError):
@@ -57,6 +60,12 @@ class Kept:
     # (pair, step from 0 to n, coordinate)
     first_path: Floats | None
     second_path: Floats | None
+
+    def save(self, path: Path) -> None:
+        """Write a NumPy .npz file. An existing file is never overwritten."""
+        arrays = {name: array for name, array in vars(self).items() if array is not None}
+        with path.open("xb") as file:
+            np.savez(file, format_version=KEPT_FORMAT_VERSION, **arrays)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def test_a_blow_up_is_inconclusive(simulate):
 
 def test_paths_are_saved_and_no_file_is_overwritten(simulate, tmp_path):
     path = tmp_path / "pairs.npz"
-    document = simulate("--json", "--paths", out=path).json
+    document = simulate("--json", keep="paths", out=path).json
     with np.load(path) as saved:
         assert saved["format_version"] == 1
         assert saved["first_path"].shape == (1000, 6, 2)
@@ -96,6 +96,7 @@ def test_paths_are_saved_and_no_file_is_overwritten(simulate, tmp_path):
         ({"alpha": None, "potential": "__import__('os')"}, ["--potential"]),
         ({"alpha": None, "potential": "x^2", "scheme": "exact"}, ["--scheme", "quadratic"]),
         ({"trajectory": "force-free"}, ["--trajectory"]),
+        ({"keep": "paths"}, ["--keep", "--out"]),
         ({"confidence": 95}, ["--confidence"]),
     ],
 )

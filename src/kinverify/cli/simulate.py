@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from kinverify.cli import options
-from kinverify.model.errors import InputError, quoted
+from kinverify.model.errors import InputError
 
 EXAMPLE = (
     "kinverify simulate --coupling non-markovian --gamma 1 --h 0.1 --n 30 "
@@ -58,18 +58,17 @@ def simulate(
         Path | None,
         Option(metavar="FILE.npz", help="Save each pair's meeting time and final states."),
     ] = None,
-    paths: Annotated[bool, Option("--paths", help="With --out, save whole paths too.")] = False,
+    keep: Annotated[
+        str | None,
+        Option(metavar="WHAT", help="What --out saves: pairs (the default), or whole paths."),
+    ] = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Simulate coupled pairs of chains, and count how often they fail to meet."""
-    if paths and out is None:
-        raise InputError("needs --out FILE.npz to save them in", "paths")
-    if out is not None and out.exists():
-        raise InputError(f"{quoted(out)} exists already; name a new file", "out")
-    if out is not None and not out.parent.is_dir():
-        raise InputError(f"is in a folder that does not exist: {quoted(out.parent)}", "out")
+    if keep is not None and out is None:
+        raise InputError("needs --out FILE.npz to save them in", "keep")
 
     from kinverify.model.schemes import read_scheme
     from kinverify.numeric.simulation import api
@@ -82,7 +81,7 @@ def simulate(
             coupling=coupling, scheme=scheme, gamma=gamma, h=h, n=n, alpha=alpha, hessian=hessian,
             potential=potential, start=start, gap=gap, pairs=pairs, seed=seed, workers=workers,
             scheduler=scheduler, trajectory=trajectory, weighted=weighted, confidence=confidence,
-            keep=None if out is None else "paths" if paths else "pairs",
+            keep=keep, out=out,
         )  # fmt: skip
     except BlowUpError as error:
         if not json:
@@ -93,6 +92,3 @@ def simulate(
         print_json(output.simulation_json(result))
     else:
         print_lines(*output.simulation_lines(result, read_scheme(scheme).has_velocity))
-    if out is not None and result.kept is not None:
-        with out.open("xb") as file:
-            output.write_kept(result.kept, file)
