@@ -78,7 +78,9 @@ def test_functions_are_enclosed(formula):
     assert outside == 0 and compared > 40
 
 
-@pytest.mark.parametrize("quantity", [*QUANTITIES.split(), "tv_slope_lipschitz", "contraction(2,1,1)"])
+@pytest.mark.parametrize(
+    "quantity", [*QUANTITIES.split(), "tv_slope_lipschitz", "contraction(2,1,1)"]
+)
 def test_quantities_of_obabo_are_enclosed(quantity):
     outside, compared = escapes(quantity, "OBABO", MODEL, 12 if quantity == "one_shot" else 60)
     assert outside == 0 and compared > 5

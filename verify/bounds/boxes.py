@@ -188,8 +188,8 @@ class BoxSheet(Sheet):
     def energy_form(self) -> Matrix:
         """Floats in proportion to the form whose value at a gap is its energy."""
         entries = [self.lift(entry) for row in self.whole().numerator.rows for entry in row]
-        top = reduce(np.maximum, (entry.logs()[1] for entry in entries))
-        return Matrix(*(np.sign(one.high) * np.exp(one.logs()[1] - top) for one in entries))
+        top = np.maximum(entries[0].scale, entries[3].scale)
+        return Matrix(*((one.low + one.high) * np.exp2(one.scale - top) for one in entries))
 
 
 def decide(relation: str, left: Enclosure, right: Enclosure) -> tuple[Array, Array]:

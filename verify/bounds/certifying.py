@@ -43,8 +43,15 @@ class Cover:
         return not len(self.open_boxes)
 
 
-def cover(problem: Problem, pool: Pool, deadline: float, most_boxes: float = np.inf) -> Cover:
-    """`deadline` is on the clock of `time.monotonic`."""
+@dataclass
+class Budget:
+    """The seconds that are left for all the covers of one claim."""
+
+    seconds: float
+
+
+def cover(problem: Problem, pool: Pool, budget: Budget, most_boxes: float = np.inf) -> Cover:
+    deadline = time.monotonic() + budget.seconds
     boxes, explorer = whole_region(problem), Explorer(problem, _BALL_PROBES)
     levels: list[Array] = []
     stuck, stopped, witness = boxes[:0], "", None
@@ -69,6 +76,7 @@ def cover(problem: Problem, pool: Pool, deadline: float, most_boxes: float = np.
                 stopped = "boxes reached the resolution of floating point"
             elif len(boxes) > MAX_OPEN_BOXES or sum(map(len, levels)) + len(boxes) > most_boxes:
                 stopped = "the limit on boxes was reached"
+    budget.seconds = deadline - time.monotonic()
     undefined = explorer.undefined and explorer.example(explorer.undefined.point, State.UNDEFINED)
     decided = np.concatenate([np.zeros(0, np.int8), *levels])
     return Cover(decided, np.concatenate([stuck, boxes]), stopped, witness, undefined)

@@ -1,6 +1,5 @@
 """The evidence on a whole claim file: each of its schemes, fixed parameters and certificates."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -10,6 +9,7 @@ from kinverify.model.errors import InputError, quoted, suggestion
 from kinverify.model.numbers import write_number
 from kinverify.model.tokens import spell_out
 from kinverify.verify.bounds import certificates
+from kinverify.verify.bounds.certifying import Budget
 from kinverify.verify.bounds.constants import sharp_constant
 from kinverify.verify.bounds.judging import Judge, Judgement
 from kinverify.verify.bounds.problem import Problem, Range
@@ -38,8 +38,8 @@ def gather(
     problems = [_fixing(problem, fixed) for problem in problems]
     if effort.certificate is not None:
         certificates.refuse_to_overwrite(effort.certificate)
-    deadline = time.monotonic() + effort.budget
-    judges = [Judge(problem, effort, deadline, command) for problem in problems]
+    budget = Budget(effort.budget)
+    judges = [Judge(problem, effort, budget, command) for problem in problems]
     judgements: list[Judgement] = []
     for judge in judges:
         judgements.append(judge.judgement())

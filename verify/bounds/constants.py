@@ -1,6 +1,5 @@
 """A sharpened constant for all of a claim's schemes: what is witnessed, and what certified."""
 
-import time
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -17,8 +16,8 @@ from kinverify.verify.verdicts import SharpConstant
 
 # The slacks that are certified in turn. Each takes several times the boxes of the one before, so
 # the next is tried only after a quick success.
-_SLACKS = tuple(map(Fraction, ("0.2", "0.01", "0.001", "0.0001", "0.00001")))
-_QUICK_BOXES = 40_000
+_SLACKS = tuple(map(Fraction, ("0.2", "0.04", "0.01", "0.001", "0.0001", "0.00001")))
+_QUICK_BOXES = 100_000
 
 
 def sharp_constant(judges: Sequence[Judge], name: str, *, stated_is_covered: bool) -> SharpConstant:
@@ -63,7 +62,8 @@ def _certified(
         if None in counts:
             break
         best = value
-        if sum(filter(None, counts)) > _QUICK_BOXES or time.monotonic() > judges[0].deadline:
+        quick = _QUICK_BOXES if slack > Fraction(1, 100) else _QUICK_BOXES // 10
+        if sum(filter(None, counts)) > quick:
             break
     return best
 
@@ -74,5 +74,5 @@ def _boxes_needed(judge: Judge, name: str, value: Fraction) -> int | None:
         return 1
     if not problem.axes:
         return 1 if examine(problem, {}).state is State.HOLDS else None
-    result = cover(problem, judge.effort.pool, judge.deadline)
+    result = cover(problem, judge.effort.pool, judge.budget)
     return len(result.decisions) if result.complete else None

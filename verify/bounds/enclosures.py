@@ -52,8 +52,9 @@ class Enclosure:
     def from_logs(low: Array, high: Array, slopes: Array, blame: Array) -> "Enclosure":
         """exp(slopes . e) [e^low, e^high], where the slopes may have been rounded once."""
         pad = PAD * (1 + np.abs(slopes).sum(axis=1))
-        low, high = low - pad - PAD * np.abs(low), high + pad + PAD * np.abs(high)
         high = np.maximum(high, -1e15)
+        pad = pad + PAD * np.abs(high)
+        low, high = low - pad - PAD * np.abs(low), high + pad
         scale = np.where(np.abs(high) < 30, 0, np.rint(high / LOG_2))
         low, high = low - scale * LOG_2, high - scale * LOG_2
         return Enclosure.of(
@@ -286,7 +287,9 @@ def merged(first: Enclosure, second: Enclosure, pick_low: Callable[..., Array]) 
         strict=True,
     )
     blame = np.maximum(first.blame, moved.blame)
-    return Enclosure.of(pick_low(*lows), np.maximum(*highs), scale, moved.slopes, blame)
+    result = Enclosure.of(pick_low(*lows), np.maximum(*highs), scale, first.slopes, blame)
+    # A product gives up slopes that are very steep, and then there is no common frame.
+    return result.only((moved.slopes == first.slopes).all(axis=1))
 
 
 def hull(first: Enclosure, second: Enclosure) -> Enclosure:

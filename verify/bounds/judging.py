@@ -9,7 +9,7 @@ import numpy as np
 from kinverify.model.errors import InputError
 from kinverify.model.formulas import Apply, Comparison, Number
 from kinverify.verify.bounds import findings
-from kinverify.verify.bounds.certifying import cover
+from kinverify.verify.bounds.certifying import Budget, cover
 from kinverify.verify.bounds.covering import CLOSED, sufficient_claims
 from kinverify.verify.bounds.enclosures import Array
 from kinverify.verify.bounds.points import State, examine
@@ -37,8 +37,7 @@ class Judge:
     # The problem as it was stated, before any equation among its hypotheses is solved.
     stated: Problem
     effort: Effort
-    # On the clock of `time.monotonic`.
-    deadline: float
+    budget: Budget
     # The command that fixes parameters, given as text.
     command: Callable[[str], str]
 
@@ -66,8 +65,7 @@ class Judge:
         return Judgement(replace(proof, values=tested.values), certification.tree)
 
     def proof(self, problem: Problem) -> Evidence | None:
-        used = problem.reach(sides(problem.claims + problem.hypotheses))
-        if not used & set(QUANTITIES) <= _CLOSED_FORMS:
+        if not problem.used & set(QUANTITIES) <= _CLOSED_FORMS:
             return None
         from kinverify.verify.bounds.proving import prove
 
@@ -80,7 +78,7 @@ class Judge:
         zero, one = Number(Fraction(0)), Number(Fraction(1))
         exists = (Comparison(Apply("*", (zero, side)), "<", one) for side in sides(problem.claims))
         existence = replace(problem, claims=tuple(exists))
-        if not cover(existence, self.effort.pool, self.deadline, _FEW_BOXES).complete:
+        if not cover(existence, self.effort.pool, self.budget, _FEW_BOXES).complete:
             return None
         summary = "An exact identity, which enclosures show to be defined on the whole region."
         return Evidence(Verdict.CERTIFIED, summary)
@@ -88,7 +86,7 @@ class Judge:
     def _certification(self, problem: Problem, found: Search, tested: Evidence) -> Judgement:
         tight = _tight_point(problem, found)
         most_boxes = np.inf if tight is None and found.undefined is None else _FEW_BOXES
-        result = cover(problem, self.effort.pool, self.deadline, most_boxes)
+        result = cover(problem, self.effort.pool, self.budget, most_boxes)
         if result.witness:
             return self._refutation(problem, result.witness, "Bisection found a witness")
         if result.complete:

@@ -138,8 +138,7 @@ class PointSheet(Sheet):
             return self.named("tv")
         matrices = (step.transition, step.gramian)
         kernel = Kernel(*(matrix.scaled(arb(1)) for matrix in matrices))
-        with ctx.workprec(min(ctx.prec, PRECISIONS[0])):
-            return laws.one_shot(kernel, self.steps(), gap)
+        return laws.one_shot(kernel, self.steps(), gap)
 
 
 class _ImpreciseError(ArithmeticError):
@@ -209,7 +208,8 @@ class Finding:
 
 
 def examine(problem: Problem, point: Point, precisions: tuple[int, ...] = PRECISIONS) -> Finding:
-    for bits in precisions:
+    # A long one-shot sum is too slow at the last precision.
+    for bits in precisions[:2] if "one_shot" in problem.used else precisions:
         with ctx.workprec(bits):
             finding, final = _examine(PointSheet(problem, point))
         if final:

@@ -30,11 +30,14 @@ class Problem:
     ranges: Mapping[str, Range]
 
     @cached_property
+    def used(self) -> set[str]:
+        return self.reach(sides(self.claims + self.hypotheses))
+
+    @cached_property
     def axes(self) -> tuple[str, ...]:
         """The parameters that vary, and that something depends on."""
-        used = self.reach(sides(self.claims + self.hypotheses))
         return tuple(
-            name for name, (low, high) in self.ranges.items() if low < high and name in used
+            name for name, (low, high) in self.ranges.items() if low < high and name in self.used
         )
 
     @cached_property

@@ -13,7 +13,7 @@ from kinverify.verify.bounds.boxes import BoxSheet, decide, enclose_links
 from kinverify.verify.bounds.climbing import summit
 from kinverify.verify.bounds.enclosures import Array, Enclosure, room
 from kinverify.verify.bounds.points import FAR, PRECISIONS, Finding, State, examine
-from kinverify.verify.bounds.problem import Point, Problem, sides
+from kinverify.verify.bounds.problem import Point, Problem
 from kinverify.verify.bounds.regions import Region
 
 # Scores rank points: above 0 a claim fails, and below 0 it holds. These two rank lower still.
@@ -79,10 +79,9 @@ class Explorer:
 
     def __init__(self, problem: Problem, ball_points: int) -> None:
         self.problem, self.region = problem, Region(problem)
-        used = problem.reach(sides(problem.claims + problem.hypotheses))
         # A long one-shot sum costs as much as many other points.
-        self.ball_points = ball_points // (5 if "one_shot" in used else 1)
-        self.aims = bool(used & _GAP_ENERGY) and {"dx", "dv"} <= set(problem.axes)
+        self.ball_points = ball_points // (5 if "one_shot" in problem.used else 1)
+        self.aims = bool(problem.used & _GAP_ENERGY) and {"dx", "dv"} <= set(problem.axes)
         self.held = self.tied = self.unsettled = 0
         self.undefined: Example | None = None
         self.touching: Point | None = None

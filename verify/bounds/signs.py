@@ -24,6 +24,10 @@ class Sign(NamedTuple):
 _UNKNOWN = Sign(0, False)
 
 
+def _is_quick_to_factor(polynomial: Any) -> bool:
+    return bool(polynomial.length() <= _MAX_OPERATIONS and polynomial.total_degree() <= _MAX_RATE)
+
+
 class Signs:
     def __init__(self) -> None:
         # Each variable's low and high ends, and whether it can reach each. The high may be None.
@@ -103,6 +107,8 @@ class Signs:
         """The sign of the factors that are understood, and the other factors of odd power."""
         sign, strict, unknown = 1, True, []
         for part in map(sympy.expand, sympy.fraction(sympy.together(expression))):
+            if not part.is_number and not _is_quick_to_factor(sympy.Poly(part)):
+                return _UNKNOWN, []
             constant, factors = (part, []) if part.is_number else sympy.Poly(part).factor_list()
             sign, strict = sign * (-1 if constant < 0 else 1), strict and constant != 0
             for polynomial, power in factors:
