@@ -79,7 +79,9 @@ class CheckedClaim(Typeset):
 
     @property
     def as_expected(self) -> bool:
-        """A stronger verdict than the one expected is as good."""
+        """A stronger verdict than the one expected is as good. A failed trial never is."""
+        if self.evidence.in_doubt:
+            return False
         expected = self.claim.expected or Verdict.TESTED
         if expected.holds and self.verdict.holds:
             strongest_first = list(Verdict)

@@ -59,6 +59,8 @@ class Evidence:
     values: Mapping[str, str] = field(default_factory=dict)
     tables: tuple[Table, ...] = ()
     sharp: Mapping[str, SharpConstant] = field(default_factory=dict)
+    # Whether it is undecided because a step or a trial failed, not because the question is open.
+    in_doubt: bool = False
 
     def __post_init__(self) -> None:
         if (self.verdict is Verdict.REFUTED) != (self.witness is not None):

@@ -35,6 +35,18 @@ def test_each_conclusion(steps, trials, verdicts):
     assert tuple(conclude("summary").verdict for conclude in ways) == verdicts
 
 
+@pytest.mark.parametrize(
+    ("steps", "trials", "in_doubt"),
+    [(SHOWN, [PASSED], False), (SHOWN, [PASSED, DOUBTFUL], True), (NOT_SHOWN, [PASSED], True)],
+)
+def test_an_open_question_is_in_doubt_when_its_support_fails(steps, trials, in_doubt):
+    assert Findings(steps, {"caption": trials}).open_question("").in_doubt is in_doubt
+
+
+def test_a_proof_names_what_it_takes_as_known():
+    assert Findings(SHOWN).proof("", known="a lemma").notes[-1] == "Taken as known: a lemma."
+
+
 def test_a_refutation_carries_the_violated_point_and_its_command():
     evidence = Findings(trials={"caption": [PASSED, VIOLATED]}).sample("all is well")
     assert (evidence.witness, evidence.reproduce) == (VIOLATED.at, VIOLATED.reproduce)

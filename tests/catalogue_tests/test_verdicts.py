@@ -39,7 +39,7 @@ def column(name, header, table=0):
 def test_the_verdict_is_the_expected_one(name):
     evidence = evidence_of(name)
     assert evidence.verdict is built_in(name).expected, evidence.summary
-    assert "neither confirms" not in evidence.summary
+    assert not evidence.in_doubt
     assert (evidence.false_alarm_rate or 0) <= 1e-6
     assert all(len(row) == len(table.header) for table in evidence.tables for row in table.rows)
 

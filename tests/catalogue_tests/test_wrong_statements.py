@@ -4,12 +4,16 @@ Where a simulation has to see the error, it is at least 12 standard errors wide,
 threshold of 5.7: the chance of a miss is below 1e-9.
 """
 
+from dataclasses import replace
+from functools import partial
+
 import pytest
 
 from kinverify.numeric.simulation import api
-from kinverify.verify.catalogue import one_shot, routes
+from kinverify.verify.catalogue import earlier_couplings, one_shot, routes
 from kinverify.verify.catalogue.coalescence import SHIFTS
 from kinverify.verify.catalogue.contraction import PUBLISHED_RATES
+from kinverify.verify.checking import check
 from kinverify.verify.claims import Effort
 from kinverify.verify.selection import built_in
 from kinverify.verify.verdicts import Verdict
@@ -90,7 +94,7 @@ WITH_SIMULATION = [
     ("lagged-meeting-times", {"steady": "one-shot", "slowing": "non-markovian"}, UNDECIDED),
     ("hybrid-coupling", {"coupling": "reflection"}, UNDECIDED),
 ]
-# An open question stays undecided, so a failed trial shows in its reason.
+# An open question stays undecided, but a failed trial puts it in doubt.
 OPEN_QUESTIONS = [
     ("relaxation-general", {"friction": "20*sqrt(m)"}),
     ("mixing-general", {"scale": 1}),
@@ -111,10 +115,19 @@ def test_a_wrong_statement_changes_the_verdict(name, wrong, verdict):
 
 
 @pytest.mark.parametrize(("name", "wrong"), OPEN_QUESTIONS)
-def test_an_open_question_withdraws_its_support(name, wrong):
-    evidence = built_in(name).evidence
-    assert "neither confirms" in evidence(Effort(), **wrong).summary
-    assert "neither confirms" not in evidence(Effort()).summary
+def test_a_failed_trial_of_an_open_question_is_not_as_expected(name, wrong):
+    claim = built_in(name)
+    assert check(claim).as_expected
+    result = check(replace(claim, evidence=partial(claim.evidence, **wrong)))
+    assert result[name].verdict is UNDECIDED
+    assert not result.as_expected and not result.failed
+
+
+def test_check_shows_a_failed_trial_of_an_open_question(cli, monkeypatch):
+    monkeypatch.setattr(earlier_couplings, "close", lambda *given: False)
+    outcome = cli("check", "kolmogorov-markovian")
+    assert outcome.status == 3
+    assert "Not as expected: kolmogorov-markovian" in outcome.out
 
 
 @pytest.mark.extended

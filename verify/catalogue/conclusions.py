@@ -32,11 +32,16 @@ class Findings:
     # Figures that put no statement to a test.
     tables: tuple[Table, ...] = ()
 
-    def proof(self, summary: str) -> Evidence:
-        """The steps cover every parameter value, and any trials are cross-checks."""
+    def proof(self, summary: str, *, known: str = "") -> Evidence:
+        """The steps cover every parameter value, and any trials are cross-checks.
+
+        `known` names the results that join the steps and are not checked with them.
+        """
+        if known:
+            return replace(self, notes=(f"Taken as known: {known}.", *self.notes)).proof(summary)
         if self._violation and self.steps and not self._failed_steps:
             point = _point(self._violation.at)
-            return self._evidence(Verdict.UNDECIDED, f"The proof and a trial disagree at {point}.")
+            return self._doubt(f"The proof and a trial disagree at {point}.")
         return self._unless_contradicted(Verdict.PROVED, summary, supported=bool(self.steps))
 
     def certificate(self, summary: str) -> Evidence:
@@ -48,15 +53,15 @@ class Findings:
         return self._unless_contradicted(Verdict.TESTED, summary, supported=bool(self._all))
 
     def open_question(self, reason: str) -> Evidence:
-        """The statement ranges over more than can be sampled, so trials can only refute it."""
+        """The statement ranges over more than can be sampled, so no trial can confirm it."""
         return self._unless_contradicted(Verdict.UNDECIDED, reason, supported=True)
 
     def counterexample(self, summary: str) -> Evidence:
         """A trial violates the statement, and any steps show why that violation is one."""
         if self._failed_steps:
-            return self._evidence(Verdict.UNDECIDED, self._failed_steps)
+            return self._doubt(self._failed_steps)
         if self._violation is None:
-            return self._evidence(Verdict.UNDECIDED, "No trial violates the statement.")
+            return self._doubt("No trial violates the statement.")
         return self._refutation(self._violation, summary)
 
     @property
@@ -76,13 +81,15 @@ class Findings:
         if violation := self._violation:
             return self._refutation(violation, "It fails at the witness; see the table.")
         if self._failed_steps:
-            return self._evidence(Verdict.UNDECIDED, self._failed_steps)
+            return self._doubt(self._failed_steps)
         if doubtful := next((trial for trial in self._all if trial.holds is None), None):
-            reason = f"The trial at {_point(doubtful.at)} neither confirms nor refutes it."
-            return self._evidence(Verdict.UNDECIDED, reason)
+            return self._doubt(f"The trial at {_point(doubtful.at)} failed, but refutes nothing.")
         if not supported:
-            return self._evidence(Verdict.UNDECIDED, "Nothing was checked.")
+            return self._doubt("Nothing was checked.")
         return self._evidence(verdict, summary)
+
+    def _doubt(self, reason: str) -> Evidence:
+        return replace(self._evidence(Verdict.UNDECIDED, reason), in_doubt=True)
 
     def _refutation(self, violation: Trial, summary: str) -> Evidence:
         return replace(
