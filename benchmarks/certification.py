@@ -1,4 +1,4 @@
-"""Certifying a claim, beside branch and bound in plain Arb balls; and the search, beside its target."""
+"""Certifying a claim, beside branch and bound in plain Arb balls; and whole commands."""
 
 import time
 from collections.abc import Iterator

@@ -15,7 +15,7 @@ from kinverify.numeric.kernels import ball_kernel
 from kinverify.verify.bounds.api import quantity_at, tv_slope, tv_slope_lipschitz
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "data" / "values.json").read_text())
-POINT = dict(gamma="1.5", h="0.25", n=9, alpha="0.75", dx="0.5", dv="-0.25", x0="2", v0="1")
+POINT = {"gamma": 1.5, "h": 0.25, "n": 9, "alpha": 0.75, "dx": 0.5, "dv": -0.25, "x0": 2, "v0": 1}
 
 
 def value(formula, scheme="OBABO", **changes):

@@ -23,6 +23,9 @@ from kinverify.verify.bounds.vocabulary import MAX_CLAIM_STEPS
 
 # The working precisions, in bits. Sides that the last cannot tell apart count as a tie.
 PRECISIONS = (160, 640, 2560)
+# Sides of opposite signs score further from 0 than this, and sides of one sign nearer.
+FAR = 1000.0
+BEYOND = "a formula has no value that balls can enclose"
 _LARGEST_EXACT_BITS = 40_000
 _RELATIONS = {"<": operator.lt, "<=": operator.le, "==": operator.eq, "!=": operator.ne}
 _DENIALS = {"<": operator.ge, "<=": operator.gt, "==": operator.ne, "!=": operator.eq}
@@ -234,7 +237,7 @@ def _examine(sheet: PointSheet) -> tuple[Finding, bool]:
 
 
 def _compare(sheet: PointSheet, link: Comparison, index: int) -> tuple[Finding, bool]:
-    beyond = Finding(State.UNDEFINED, reason="a formula has no value that balls can enclose")
+    beyond = Finding(State.UNDEFINED, reason=BEYOND)
     try:
         left, right = sheet.value(link.left), sheet.value(link.right)
     except UndefinedError as error:
@@ -254,10 +257,6 @@ def _compare(sheet: PointSheet, link: Comparison, index: int) -> tuple[Finding, 
         return beyond, False
     size = _distance(*balls)
     return Finding(state, index, *balls, size if state is State.FAILS else -size), True
-
-
-# Sides of opposite signs are further apart than this, and sides of one sign are nearer.
-FAR = 1000.0
 
 
 def _distance(left: Scalar, right: Scalar) -> float:

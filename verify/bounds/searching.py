@@ -12,7 +12,7 @@ import numpy as np
 from kinverify.verify.bounds.boxes import BoxSheet, decide, enclose_links
 from kinverify.verify.bounds.climbing import summit
 from kinverify.verify.bounds.enclosures import Array, Enclosure, room
-from kinverify.verify.bounds.points import FAR, PRECISIONS, Finding, State, examine
+from kinverify.verify.bounds.points import BEYOND, FAR, PRECISIONS, Finding, State, examine
 from kinverify.verify.bounds.problem import Point, Problem
 from kinverify.verify.bounds.regions import Region
 
@@ -82,7 +82,7 @@ class Explorer:
         # A long one-shot sum costs as much as many other points.
         self.ball_points = ball_points // (5 if "one_shot" in problem.used else 1)
         self.aims = bool(problem.used & _GAP_ENERGY) and {"dx", "dv"} <= set(problem.axes)
-        self.held = self.tied = self.unsettled = 0
+        self.held = self.tied = self.unsettled = self.fruitless = 0
         self.undefined: Example | None = None
         self.touching: Point | None = None
 
@@ -97,7 +97,7 @@ class Explorer:
         if len(points) < _SAMPLE // 4:
             # In a small batch, every climber gets a share of the balls.
             doubtful = doubtful[np.argsort(doubtful % 7, kind="stable")]
-        allowed = min(self.ball_points // 3, max(12, len(points) // 6))
+        allowed = min(max(0, self.ball_points) // 3, max(12, len(points) // 6))
         self.unsettled += len(doubtful[allowed:])
         for row in doubtful[:allowed]:
             scores[row], settled[row] = self._in_balls(self.region.exact(points[row])), True
@@ -108,9 +108,11 @@ class Explorer:
         return np.where(equal, -FAR, scores)
 
     def _in_balls(self, point: Point) -> float:
-        self.ball_points -= 1
-        # After many ties the claim looks like an identity, and the last precision is dear.
-        finding = examine(self.problem, point, PRECISIONS[: 3 if self.tied < 30 else 2])
+        # Where the last precision has often settled nothing, it is not worth its cost.
+        finding = examine(self.problem, point, PRECISIONS[: 3 if self.fruitless < 20 else 2])
+        fruitless = finding.state in (State.TIED, State.BORDERLINE) or finding.reason == BEYOND
+        self.fruitless += fruitless
+        self.ball_points -= 3 if fruitless else 1
         self.held += finding.state is State.HOLDS
         self.tied += finding.state is State.TIED
         self.unsettled += finding.state is State.BORDERLINE

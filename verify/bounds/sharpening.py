@@ -93,6 +93,10 @@ def _value(share: Array, unsafe: float, safe: float) -> Array:
     return knee / 1e3 * np.sinh(start + share * (stop - start))
 
 
+def _within_floats(value: Fraction) -> float:
+    return float(value) if 1e-100 < abs(value) < 1e100 else 0.0
+
+
 def _bracket(scores: Callable[[Array], Array], stated: float) -> tuple[float, float] | str:
     """A value that fails somewhere on the sample and one well on the safe side, or why not."""
     sizes = np.array(_LADDER) * (abs(stated) or 1)
@@ -141,7 +145,7 @@ def sharpen(problem: Problem, name: str, seed: int, *, thorough: bool = False) -
     with np.errstate(all="ignore"):
         points = explorer.aimed(region.sample(sample_size(thorough), generator))
         on_sample = _scorer(problem, name, points)
-        bracket = _bracket(on_sample, float(problem.constants[name]))
+        bracket = _bracket(on_sample, _within_floats(problem.constants[name]))
         if isinstance(bracket, str):
             return Sharpest(None, bracket, rank=0 if bracket is _ALL_HOLD else 2)
         unsafe, safe = bracket
