@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from kinverify.verify.claims import Source
+
 
 @dataclass(frozen=True)
 class Reference:
@@ -93,6 +95,11 @@ REFERENCES: dict[str, Reference] = {
         "its moments are in line with the description in the LAMMPS manual.",
     ),
 }
+
+
+def prompted_by(place: str) -> Source:
+    """The source of a statement that the authors' summary leads to, but does not make."""
+    return Source("summary", f"{place} (the statement is ours)")
 
 
 def source_label(reference: str) -> str:

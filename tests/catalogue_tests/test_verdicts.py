@@ -6,11 +6,14 @@ The false-alarm rate is at most 1e-6 for each claim, and the test checks that.
 import shlex
 from functools import cache
 
+import numpy as np
 import pytest
 from catalogue_tests.test_wrong_statements import WITHOUT_SIMULATION
 
 from kinverify.numeric.parallel import Pool
+from kinverify.verify.catalogue.cases import as_ball
 from kinverify.verify.catalogue.registry import all_claims
+from kinverify.verify.catalogue.relaxation import TWO_MODES_POINCARE, TWO_MODES_TIME
 from kinverify.verify.claims import Effort
 from kinverify.verify.selection import built_in
 from kinverify.verify.verdicts import Verdict
@@ -61,6 +64,30 @@ def test_the_figures_of_an_independent_computation():
     discrete = "discrete-lower-bound-read-for-obabo"
     assert float(column(discrete, "fast eigenvalue")[0]) == pytest.approx(-0.01564, abs=5e-6)
     assert float(column(discrete, "bound's factor")[0]) == pytest.approx(0.0608, abs=5e-5)
+
+
+@pytest.mark.parametrize("a", [0.5, 2, 4])
+def test_the_poincare_bound_for_two_modes_is_below_the_spectral_gap(a):
+    """Against finite differences, which share none of its argument."""
+    x, width = np.linspace(-a - 6, a + 6, 601, retstep=True)
+    root = np.sqrt(np.exp(-(x**2) / 2) * np.cosh(a * x))
+    slopes = np.sqrt(root[1:] * root[:-1])[:, None] * np.diff(np.diag(1 / root), axis=0) / width
+    gap = np.linalg.svd(slopes, compute_uv=False)[-1] ** 2
+    assert gap / 25 < float(as_ball(TWO_MODES_POINCARE, a=as_ball(str(a)))) < gap
+
+
+@pytest.mark.parametrize("gamma", [0.01, 0.3, 3])
+def test_two_modes_are_not_forgotten_within_the_stated_time(gamma):
+    """The correlation is above 0.43, with an error of 0.007: false alarms are below 1e-9."""
+    a, h, chains, rng = 2, 0.05, 16_000, np.random.default_rng(0)
+    x, v = rng.standard_normal((2, chains))
+    x += rng.choice([-a, a], chains)
+    sides, decay = np.sign(x), np.exp(-gamma * h)
+    for _ in range(round(float(as_ball(TWO_MODES_TIME, a=as_ball(str(a)))) / h)):
+        v = decay * v + np.sqrt(1 - decay**2) * rng.standard_normal(chains)
+        v -= h * (x - a * np.tanh(a * x))
+        x += h * v
+    assert np.mean(sides * np.sign(x)) > np.exp(-1)
 
 
 @pytest.mark.extended

@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from kinverify.numeric.simulation import api
-from kinverify.verify.catalogue import earlier_couplings, one_shot, routes
+from kinverify.verify.catalogue import earlier_couplings, markovian_limits, one_shot, routes
 from kinverify.verify.catalogue.coalescence import SHIFTS
 from kinverify.verify.catalogue.contraction import PUBLISHED_RATES
 from kinverify.verify.checking import check
@@ -45,6 +45,8 @@ WITHOUT_SIMULATION = [
     ("lemma-15", {"bound": "sqrt(KL/2.1)"}, UNDECIDED),
     ("relaxation-gaussian", {"rate": "m"}, UNDECIDED),
     ("relaxation-gaussian", {"friction": "sqrt(m)"}, UNDECIDED),
+    ("relaxation-read-for-any-potential", {"poincare": "1/(1 + a*exp(a^2/2))"}, UNDECIDED),
+    ("relaxation-read-for-any-potential", {"time": "pi*exp(a^2/2)/2"}, UNDECIDED),
     ("one-shot-needs-regular-noise", {"regular": ("BAOAB",)}, UNDECIDED),
     ("one-shot-needs-regular-noise", {"singular": ("UBU",)}, UNDECIDED),
     ("fast-gap-decay-read-for-all-times", {"limit": "12/gamma"}, UNDECIDED),
@@ -96,8 +98,10 @@ WITH_SIMULATION = [
 ]
 # An open question stays undecided, but a failed trial puts it in doubt.
 OPEN_QUESTIONS = [
-    ("relaxation-general", {"friction": "20*sqrt(m)"}),
+    ("relaxation-convex", {"friction": "20*sqrt(m)"}),
     ("mixing-general", {"scale": 1}),
+    # The right rate, but too strong as h falls.
+    ("discrete-lower-bound", {"shape": "exp(lambda_minus*t)/h^1.1"}),
     ("kolmogorov-markovian", {"growth": "sqrt(t)"}),
     pytest.param("markovian-lower-bound", {"shape": "t^(-1/2)"}, marks=pytest.mark.extended),
     pytest.param("switching-coupling", {"coupling": "synchronous"}, marks=pytest.mark.extended),
@@ -136,6 +140,15 @@ def test_a_proof_does_not_outvote_a_simulation_of_another_chain(name, monkeypatc
     simulate = api.simulate
     monkeypatch.setattr(api, "simulate", lambda **words: simulate(**words | {"gamma": "2"}))
     assert built_in(name).evidence(Effort()).verdict is UNDECIDED
+
+
+@pytest.mark.extended
+def test_a_coupling_that_always_meets_does_not_support_the_lower_bound(monkeypatch):
+    def always_meets(effort, coupling, point, **options):
+        return routes.simulated(effort, coupling, point | {"gap": "0,0"}, **options)
+
+    monkeypatch.setattr(markovian_limits, "simulated", always_meets)
+    assert markovian_limits.continuous_bound(Effort()).in_doubt
 
 
 @pytest.mark.extended

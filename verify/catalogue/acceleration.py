@@ -49,6 +49,10 @@ def heavy_ball(effort: Effort, s: str = _STEP, variance: str = _NOISE_VARIANCE) 
 
 def cycle_findings(cycle: Sequence[str] = CYCLE) -> Findings:
     """The cycle of the noise-free chain, in rational arithmetic."""
+    from sympy import Rational
+
+    from kinverify.verify.catalogue.identities import as_sympy
+
     beta, s, m, stiffest = Fraction(4, 9), Fraction(1, 9), 1, 25
     left, right = Fraction("0.99"), Fraction("2.01")
     points = [Fraction(point) for point in cycle]
@@ -64,7 +68,12 @@ def cycle_findings(cycle: Sequence[str] = CYCLE) -> Findings:
         trials.append(Trial({"x": cycle[k]}, shown, following == wanted))
     bridge = (gradient(right) - gradient(left)) / (right - left)
     trace = 1 + beta - s * stiffest
+    rho = as_sympy(FASTEST_RADIUS, kappa=Rational(stiffest, m))
+    h = as_sympy(FASTEST_STEP, m=Rational(m), L=Rational(stiffest))
     steps = {
+        "`beta` and `s` are those of the tuning that is fastest on Gaussians": (
+            (rho**2, as_sympy(_STEP, h=h, beta=rho**2)) == (beta, s)
+        ),
         "each step lands on the next point": all(trial.holds for trial in trials),
         "no point of the cycle lies between the two pieces": all(
             not left <= x <= right for x in points
@@ -80,7 +89,9 @@ def cycle_findings(cycle: Sequence[str] = CYCLE) -> Findings:
 
 
 def attracting_cycle(effort: Effort, cycle: Sequence[str] = CYCLE) -> Evidence:
-    return cycle_findings(cycle).proof("Each step of the cycle was taken in rational arithmetic.")
+    return cycle_findings(cycle).proof(
+        "Each step of the cycle was taken in rational arithmetic.", known="the claim heavy-ball"
+    )
 
 
 def gaussian_acceleration(
@@ -127,7 +138,7 @@ CLAIMS = (
     ),
     Claim(
         name="heavy-ball-cycle",
-        title="A strongly convex potential on which OBABO cycles",
+        title="A convex potential on which noise-free OBABO cycles",
         statement=f"The noise-free chain has the attracting cycle `({', '.join(CYCLE)})`.",
         hypotheses=(
             "`kappa = 25`, `beta = 4/9` and `s = 1/9`",

@@ -27,6 +27,9 @@ Case: TypeAlias = dict[str, Any]
 # Two wells, and a gradient that is 3-Lipschitz. One potential for all keeps compilation short.
 TWO_WELLS = "x^2/2 + 2*cos(x)"
 
+# Where an exact step shows that no constant serves, the witness is a case that forces this one.
+HUGE_CONSTANT = 10**9
+
 _BITS = 512
 _BALL_OPERATIONS: dict[str, Callable[..., Scalar]] = {
     **{name: operator.methodcaller(name) for name in ("sqrt", "exp", "log", "erf", "erfc", "sinh")},

@@ -17,6 +17,7 @@ from kinverify.verify.catalogue.routes import (
     variance_is_consistent,
 )
 from kinverify.verify.claims import Claim, Effort, Source
+from kinverify.verify.sources import prompted_by
 from kinverify.verify.verdicts import Evidence, Verdict
 
 Formulas: TypeAlias = Sequence[Sequence[str]]
@@ -111,7 +112,7 @@ def _one_step_trials(effort: Effort) -> list[Trial]:
         stderr = math.sqrt(variance / run.pairs)
         trials += [
             three_ways(
-                _ONE_STEP | {"moment": f"mean_{name}"},
+                _ONE_STEP | {"moment": f"E({name})"},
                 mean,
                 means[k],
                 estimate(sampled_mean, stderr),
@@ -157,7 +158,11 @@ def _eigenvalue_findings(potential: str) -> tuple[dict[str, bool], Trial]:
 
 def printed_eigenvalues(effort: Effort, potential: str = _PRINTED_POTENTIAL) -> Evidence:
     _, trial = _eigenvalue_findings(potential)
-    return Findings(trials={"The slow eigenvalue, exactly": [trial]}).counterexample(
+    note = (
+        "Commands take the curvature as `alpha`, so this one has twice the witness's. It prints "
+        "the slow eigenvector `(1, lambda_plus)`."
+    )
+    return Findings(trials={"The slow eigenvalue, exactly": [trial]}, notes=(note,)).counterexample(
         "That potential has the curvature `2*alpha`, which puts `8*alpha` under the root."
     )
 
@@ -245,7 +250,7 @@ CLAIMS = (
         f"`B = {_written(_B)}`. It has `det(A) = eta^2`, and is stable exactly for "
         f"`0 < alpha*h^2 < {_EDGE}`.",
         hypotheses=(_QUADRATIC, f"`eta = {_ETA}`", f"`sigma = {_SIGMA}`"),
-        source=Source("summary", "section 3"),
+        source=prompted_by("section 3"),
         evidence=obabo_step,
         expected=Verdict.PROVED,
         groups=("dynamics", "core"),

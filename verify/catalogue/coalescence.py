@@ -173,7 +173,8 @@ def unit_triangular(effort: Effort, shifts: Sequence[str] = SHIFTS) -> Evidence:
     }
     caption = "The largest entry of the compiled map's Jacobian minus the identity, on 20 noises"
     return Findings(steps, {caption: [Trial(_CASE, shown, above == 0 or None)]}).proof(
-        "Each shift depends only on normals drawn before its own."
+        "Each shift depends only on normals drawn before its own. In more dimensions a half-step "
+        "draws a vector, and the same holds by blocks."
     )
 
 
@@ -202,6 +203,7 @@ def second_moment(effort: Effort, bound: str = _SECOND_MOMENT_BOUND) -> Evidence
 
 _SOURCE = Source("summary", "section 6.2")
 _ANY_POTENTIAL = "OBABO, for any differentiable potential in any dimension"
+_FIXED_TRAJECTORY = "the gap trajectory does not depend on the noise"
 
 CLAIMS = (
     Claim(
@@ -223,6 +225,7 @@ CLAIMS = (
         "its end.",
         hypotheses=(
             _ANY_POTENTIAL,
+            _FIXED_TRAJECTORY,
             "`eta = exp(-gamma*h/2)` and `sigma^2 = 1 - eta^2`",
             "`D_0` and `D_1` are the gaps in `grad(U)` before and after the step",
         ),
@@ -249,7 +252,10 @@ CLAIMS = (
         statement="The shift of each half-step's noise depends only on earlier half-steps. So the "
         "Jacobian `J` of the coalescence map is unit lower-triangular, with `det(J) = 1` and "
         "`tr(J - I) = 0`.",
-        hypotheses=("OBABO, for any twice differentiable potential in any dimension",),
+        hypotheses=(
+            "OBABO, for any twice differentiable potential in any dimension",
+            _FIXED_TRAJECTORY,
+        ),
         source=_SOURCE,
         evidence=unit_triangular,
         expected=Verdict.PROVED,

@@ -101,7 +101,9 @@ def synchronous_contraction(effort: Effort, rate: str = _DIFFUSION_RATE) -> Evid
     }
     return Findings(steps).proof(
         "The derivative of the squared norm is the stated rate plus a sum of squares, in each "
-        "eigendirection of the Hessian."
+        "eigendirection of the mean Hessian.",
+        known="the gap in `grad(U)` is `dx` times the mean of the Hessian between the two "
+        "positions, whose eigenvalues `alpha` lie between `m` and `L`; Grönwall's inequality",
     )
 
 
@@ -125,9 +127,10 @@ CLAIMS = (
         name="cheng-theorem-5",
         title="Synchronous contraction of the diffusion",
         statement="Under synchronous coupling the diffusion shrinks `|dx|^2 + |dx + dv|^2` at "
-        f"least at the exponential rate `{_DIFFUSION_RATE}`, and that rate is sharp.",
+        f"least at the exponential rate `{_DIFFUSION_RATE}`. On a quadratic, some gap starts to "
+        "shrink at exactly that rate.",
         hypotheses=(
-            "`U` is quadratic, with curvatures `m <= alpha <= L` and `kappa = L/m`",
+            "the Hessian of `U` lies between `m > 0` and `L = kappa*m`, in any dimension",
             "the force is `grad(U)/L`, and `gamma = 2`",
         ),
         source=Source("cheng", "Theorem 5"),

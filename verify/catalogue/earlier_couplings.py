@@ -54,10 +54,14 @@ def exact_tv(effort: Effort, tv: str = _TV) -> Evidence:
         steps,
         {"The TV at `t = h*n`, and the simulated non-Markovian coupling": trials},
         notes=(
-            "The formula is derived here, and was not read in the source. Our coupling is built "
-            "for one horizon at a time.",
+            "The formula is derived here, and was not read in the source. The source has one "
+            "coupling that is efficient as `t` grows, which is not checked here.",
         ),
-    ).proof("From the Gaussian kernel. The three routes agree.")
+    ).proof(
+        "From the Gaussian kernel. The three routes agree.",
+        known="the claims control-energy and non-markovian-meeting, whose arguments hold for any "
+        "Gaussian kernel",
+    )
 
 
 def markovian_inefficiency(effort: Effort, growth: str = "t") -> Evidence:
@@ -72,23 +76,25 @@ def markovian_inefficiency(effort: Effort, growth: str = "t") -> Evidence:
     return Findings(
         trials={"The one-shot coupling against the TV, at `t = n`": trials}
     ).open_question(
-        f"It ranges over all Markovian couplings. One-shot loses a factor of `{growth}`."
+        f"It ranges over all Markovian couplings. One-shot loses a factor of order `{growth}`."
     )
 
 
 def switching(effort: Effort, coupling: str = "switching") -> Evidence:
     points = [case("Kolmogorov", h="0.1", n=n, gap="1,0") for n in (1, 30, 300, 3000)]
-    runs = [simulated(effort, coupling, point, pairs=2000) for point in points]
+    runs = [simulated(effort, coupling, point, pairs=4000) for point in points]
     trials = []
     for point, (earlier, run) in zip(points[1:], pairwise(runs), strict=True):
         (tv,) = precise(point, "tv")
         shown = {"P(not_met)": frequency(run), "TV": figure(tv)}
-        trials.append(Trial(point, shown, float(tv) < run.interval[1] < earlier.not_met or None))
+        falls = float(tv) < run.interval[1] < earlier.not_met
+        trials.append(Trial(point, shown, falls or None, FALSE_ALARM_RATE))
     return Findings(
         trials={"The switching coupling": trials},
         notes=(
             "The original definition was not obtained. Ours switches between shared and opposite "
             "noise in that manner, in discrete time, and ends with a one-shot step.",
+            NORMAL_APPROXIMATION,
         ),
     ).open_question(
         "It is about continuous time and an unbounded horizon. In our discrete version "
@@ -121,9 +127,9 @@ def hybrid(effort: Effort, coupling: str = "hybrid") -> Evidence:
 CLAIMS = (
     Claim(
         name="kolmogorov-tv",
-        title="The Kolmogorov diffusion has a maximal coupling",
+        title="The Kolmogorov diffusion's TV, and a coupling for it",
         statement=f"For Brownian motion and its integral, `TV = {_TV}` at time `t`, and a "
-        "non-Markovian coupling attains it.",
+        "non-Markovian coupling built for that `t` attains it.",
         hypotheses=(_EQUAL_VELOCITIES,),
         source=Source("banerjee-kendall"),
         evidence=exact_tv,
@@ -144,8 +150,8 @@ CLAIMS = (
     Claim(
         name="switching-coupling",
         title="Switching the noise makes two copies meet",
-        statement="Switching between shared and opposite noise makes two copies of the "
-        "stochastic oscillator meet in finite time, almost surely.",
+        statement="Two stochastic oscillators meet with probability 1 if their noise is "
+        "switched, at suitable times, between shared and opposite.",
         hypotheses=("the oscillator is taken here as Brownian motion and its integral",),
         source=Source("ben-arous-cranston-kendall"),
         evidence=switching,

@@ -2,6 +2,7 @@
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.verify.catalogue.cases import (
+    HUGE_CONSTANT,
     Case,
     as_ball,
     at_most,
@@ -67,7 +68,7 @@ def decay_at_all_times(effort: Effort, limit: str = _SHORT_TIME_ENERGY) -> Evide
             gap = f"1e-{3 * power // 2},-2e-{3 * power // 2}"
             point = case("exact", gamma=3, h=f"1e-{power}", n=1, alpha=2, gap=gap)
             least = _least_constant(point, LAMBDA_MINUS)
-            holds = at_most(least, 10**9)
+            holds = at_most(least, HUGE_CONSTANT)
             trials.append(
                 Trial(point, {"least C": figure(least)}, holds, 0, command("exact", point))
             )
@@ -100,8 +101,10 @@ def decay_after_a_time(effort: Effort, rate: str = LAMBDA_MINUS) -> Evidence:
         "`energy = exp(2*lambda_minus*t)*transpose(dz)*G_t^(-1)*dz`": vanishes(
             DRIFT * gap - eigenvalue * gap
         ),
-        "the noise has the form `b*transpose(b)`, and `b` and `M*b` are independent, so `G_t` "
-        "is positive definite and grows with `t`": vanishes(inlet * inlet.T - NOISE_RATE)
+        "the noise has the form `b*transpose(b)`, and the drift turns `b` into an independent "
+        "vector, so the Gramian `G_t` is positive definite and grows with `t`": vanishes(
+            inlet * inlet.T - NOISE_RATE
+        )
         and bool(inlet.row_join(DRIFT * inlet).det().is_nonzero),
         "`erf(sqrt(energy/8)) <= sqrt(energy/(2*pi))`": erf_is_below(2 / sympy.sqrt(sympy.pi)),
     }
@@ -121,7 +124,9 @@ def decay_after_a_time(effort: Effort, rate: str = LAMBDA_MINUS) -> Evidence:
             trials.append(Trial(point, shown, at_most(least, constant), 0, command("exact", point)))
     return Findings(steps, {"The constant from `t0 = 1` on, at `t = h*n`": trials}).proof(
         "The mean gap decays exactly at the rate `lambda_minus`, and the Gramian only grows. So "
-        "`C^2 = norm(G_t0^(-1))/(2*pi)` serves."
+        "`C^2 = norm(G_t0^(-1))/(2*pi)` serves.",
+        known="Kalman's rank condition, and `TV = erf(sqrt(energy/8))` from the claim "
+        "control-energy",
     )
 
 

@@ -44,7 +44,10 @@ def gibbs_invariance(effort: Effort, densities: Mapping[str, str] = _DENSITIES) 
         kind = "kinetic" if name == "exact" else name
         words = f"each coordinate's part of the {kind} adjoint generator sends `{formula}` to `0`"
         steps[words] = vanishes(adjoint)
-    return Findings(steps).proof("By the Fokker–Planck equation, with `U` an unknown function.")
+    return Findings(steps).proof(
+        "By the Fokker–Planck equation, with `U` an unknown function.",
+        known="a stationary solution of that equation is an invariant law of the diffusion",
+    )
 
 
 def hypoellipticity(effort: Effort, velocity: str = "v") -> Evidence:
@@ -70,8 +73,7 @@ def hypoellipticity(effort: Effort, velocity: str = "v") -> Evidence:
             noise.row_join(DRIFT * noise).det() ** 2
         ),
     }
-    note = "The smooth density then follows from Hörmander's theorem, which is not checked here."
-    return Findings(steps, notes=(note,)).proof("From one Lie bracket.")
+    return Findings(steps).proof("From one Lie bracket.", known="Hörmander's theorem")
 
 
 def weak_order(effort: Effort, scheme: str = "OBABO") -> Evidence:
@@ -86,12 +88,11 @@ def weak_order(effort: Effort, scheme: str = "OBABO") -> Evidence:
             goes_through(lambda: general_steps(method))
         ),
     }
-    notes = (
-        "The passage from one step to a fixed time is the standard one, and is not checked here.",
-        f"The leading error is printed by: kinverify derive --scheme {scheme} --section order",
-    )
-    return Findings(steps, notes=notes).proof(
-        "By expanding the generators, with the derivatives of `U` as free symbols."
+    note = f"`kinverify derive --scheme {scheme} --section order` prints the leading error."
+    return Findings(steps, notes=(note,)).proof(
+        "By expanding the generators, with the derivatives of `U` as free symbols.",
+        known="the bound on the remainder of that expansion, and the passage from one step to a "
+        "fixed time",
     )
 
 
@@ -160,7 +161,7 @@ CLAIMS = (
         title="Both diffusions keep the Gibbs measure",
         statement=f"The density `{_DENSITIES['exact']}` is stationary for the kinetic diffusion, "
         f"and `{_DENSITIES['overdamped']}` for the overdamped one, in any dimension.",
-        hypotheses=("`U` is smooth", "the diffusion does not explode"),
+        hypotheses=("`U` is smooth, and `exp(-U)` is integrable", "the diffusion does not explode"),
         source=Source("summary", "section 1"),
         evidence=gibbs_invariance,
         expected=Verdict.PROVED,
@@ -169,7 +170,8 @@ CLAIMS = (
     Claim(
         name="hypoellipticity",
         title="The kinetic diffusion is hypoelliptic",
-        statement="The noise is degenerate, yet it reaches every direction through the drift.",
+        statement="Noise drives the velocity alone, and the drift carries it to the position. So "
+        "position and velocity have a smooth joint density at every positive time.",
         hypotheses=("`U` is smooth", "`gamma > 0`"),
         source=Source("summary", "section 1"),
         evidence=hypoellipticity,
@@ -181,7 +183,10 @@ CLAIMS = (
         title="OBABO has weak order two",
         statement="After one step, the mean of a smooth function differs from the diffusion's by "
         "a term of order `h^3`.",
-        hypotheses=("`U` is smooth, in one dimension",),
+        hypotheses=(
+            "one dimension",
+            "the force and the function have bounded derivatives of all orders",
+        ),
         source=Source("summary", "section 3"),
         evidence=weak_order,
         expected=Verdict.PROVED,

@@ -16,6 +16,7 @@ from kinverify.verify.catalogue.routes import (
     standard_score,
 )
 from kinverify.verify.claims import Claim, Effort, Source
+from kinverify.verify.sources import prompted_by
 from kinverify.verify.verdicts import Evidence, Verdict
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ def meeting_times(
     }
     return Findings(trials=tables, notes=(NORMAL_APPROXIMATION,)).sample(
         "As `h` falls a hundredfold, the non-Markovian meeting time stays within "
-        f"{_STEADY_SHARE:.0%} and its error, and one-shot's grows."
+        f"{_STEADY_SHARE:.0%} plus {STANDARD_ERRORS:.1f} standard errors, and one-shot's grows."
     )
 
 
@@ -125,7 +126,7 @@ CLAIMS = (
         statement="As `h` falls, lagged chains that meet through blocks of the non-Markovian "
         "coupling take about the same time to meet, while with one-shot they take ever longer.",
         hypotheses=(f"OBABO, with force-free blocks of length `h*n = {_BLOCK_TIME}`",),
-        source=Source("summary", "section 9"),
+        source=prompted_by("section 9"),
         evidence=meeting_times,
         expected=Verdict.TESTED,
         groups=("couplings",),

@@ -15,7 +15,7 @@ from kinverify.verify.catalogue.cases import (
 )
 from kinverify.verify.catalogue.conclusions import Findings, Trial
 from kinverify.verify.catalogue.fast_gap import LAMBDA_MINUS, OVERDAMPED_REGIME, horizon, rate_at
-from kinverify.verify.catalogue.routes import frequency, precise, simulated
+from kinverify.verify.catalogue.routes import FALSE_ALARM_RATE, frequency, precise, simulated
 from kinverify.verify.claims import Claim, Effort, Source
 from kinverify.verify.verdicts import Evidence, Table, Verdict
 
@@ -45,7 +45,10 @@ def every_gap(effort: Effort, gap: str = "0,0") -> Evidence:
     words = {"coupling": "synchronous", **point}
     shown = {"P(not_met)": str(apart), _CONTINUOUS: figure(bound)}
     trial = Trial(words, shown, bool(apart), 0, command("simulate", words))
-    return Findings(trials={"At `t = h*n`": [trial]}).counterexample(
+    note = (
+        "The authors' summary does not say that `c` is positive; with `c = 0` the bound is empty."
+    )
+    return Findings(trials={"At `t = h*n`": [trial]}, notes=(note,)).counterexample(
         "Chains that start together never part under the synchronous coupling, so `P(not_met)` "
         "is 0 at all times. Only this trivial case has to be excluded."
     )
@@ -63,11 +66,11 @@ def continuous_bound(effort: Effort, shape: str = _CONTINUOUS) -> Evidence:
         trials = [Trial({"coupling": "one-shot", **point}, shown, at_most(bound, one_shot) or None)]
     point = start | {"h": "0.01", "n": "1000"}
     for coupling in _MARKOVIAN_COUPLINGS:
-        run = simulated(effort, coupling, point, pairs=1000)
+        run = simulated(effort, coupling, point, pairs=2000)
         shown = {"P(not_met)": frequency(run), "bound": figure(bound)}
-        trials.append(
-            Trial({"coupling": coupling, **point}, shown, run.interval[1] >= float(bound) or None)
-        )
+        # The interval's upper end is above so small a bound whatever the outcome.
+        above = run.interval[0] >= float(bound) or None
+        trials.append(Trial({"coupling": coupling, **point}, shown, above, FALSE_ALARM_RATE))
     return Findings(
         trials={"Our couplings at `t = 10`, against the bound with `c = 1`": trials},
         tables=(
@@ -86,8 +89,8 @@ def continuous_bound(effort: Effort, shape: str = _CONTINUOUS) -> Evidence:
             "non-Markovian coupling beats every Markovian one.",
         ),
     ).open_question(
-        "It ranges over all Markovian couplings. None of ours is shown to beat it, "
-        "while the exact TV lies far below it."
+        "It ranges over all Markovian couplings. Each of ours lies above it at `t = 10`, "
+        "and the exact TV far below it."
     )
 
 
@@ -98,20 +101,20 @@ def _rate_trial(point: Case, shape: str) -> Trial:
     first, second = eigenvalues(kernel_at(point).transition)
     fast = min(first, second, key=lambda root: abs(root).mid())
     # The bound's own factor over one step, at a time when its fastest term has taken over.
-    late, later = (_shape(point | {"n": str(n)}, shape) for n in (10**6, 10**6 + 1))
-    (one_shot,) = precise(point, "one_shot")
+    late, later = (_shape(point | {"n": str(n)}, shape) for n in (10**9, 10**9 + 1))
+    ratio = precise(point, "one_shot")[0] / _shape(point, shape)
     shown = {
         "fast eigenvalue": figure(fast.real),
         "bound's factor": figure(later / late),
-        "P(not_met)/bound": figure(one_shot / _shape(point, shape)),
+        "P(not_met)/bound": figure(ratio),
     }
-    return Trial(point, shown, not abs(fast) < later / late, 0, command("exact", point))
+    # A ratio below 1 at the bound's own rate would only call for a smaller constant.
+    holds = False if abs(fast) < later / late else at_most(1, ratio) or None
+    return Trial(point, shown, holds, 0, command("exact", point))
 
 
-def _discrete_findings(scheme: str, steps: tuple[str, ...], shape: str) -> Findings:
-    points = [
-        case(scheme, gamma=3, h=h, n=n, alpha=2, gap="fast") for h in steps for n in (100, 1000)
-    ]
+def _discrete_findings(scheme: str, runs: list[tuple[str, int]], shape: str, note: str) -> Findings:
+    points = [case(scheme, gamma=3, h=h, n=n, alpha=2, gap="fast") for h, n in runs]
     with high_precision():
         trials = [_rate_trial(point, shape) for point in points]
     return Findings(
@@ -120,14 +123,17 @@ def _discrete_findings(scheme: str, steps: tuple[str, ...], shape: str) -> Findi
             "By Theorem 5.1, one-shot from an eigenvector with eigenvalue `mu` has `P(not_met)` of "
             "order `|mu|^n`. It beats the bound, whatever the constants, exactly when `|mu|` is "
             "below the bound's factor.",
-            "The printed bound has one more constant, which depends on the coupling, in its first "
-            "two terms. Here `c` may depend on the coupling and the gap, which asks for less.",
+            note,
         ),
     )
 
 
 def discrete_bound_for_obabo(effort: Effort, h: str = "1.4") -> Evidence:
-    return _discrete_findings("OBABO", (h,), _DISCRETE).counterexample(
+    note = (
+        "The authors' summary does not name the chain. Here `c` may depend on the coupling, the "
+        "step and the gap, which asks for less than the printed bound."
+    )
+    return _discrete_findings("OBABO", [(h, 100), (h, 1000)], _DISCRETE, note).counterexample(
         "At the witness OBABO's fast eigenvalue is smaller in size than `exp(lambda_minus*h)`, in "
         "ball arithmetic. One-shot from its eigenvector then beats the bound by a factor that "
         "grows exponentially with `n`."
@@ -135,15 +141,19 @@ def discrete_bound_for_obabo(effort: Effort, h: str = "1.4") -> Evidence:
 
 
 def discrete_bound(effort: Effort, shape: str = _DISCRETE) -> Evidence:
-    return _discrete_findings("exact", ("1.4", "0.1"), shape).open_question(
+    runs = [("1.4", 100), ("0.1", 1000), ("0.001", 100_000), ("0.00001", 10_000_000)]
+    note = (
+        "The table has `c = c_mu = 1`. At one fixed `h` the exact TV already obeys such a bound, "
+        "so what it says of Markovian couplings is the factor `1/h`."
+    )
+    return _discrete_findings("exact", runs, shape, note).open_question(
         "It ranges over all Markovian couplings. One-shot from the fast eigenvector, the best "
-        "that we have, decays exactly at the bound's rate."
+        "that we have, decays at the bound's rate, and keeps above it as `h` falls."
     )
 
 
 _SOURCE = Source("summary", "section 7.2, Theorem 4.3")
 _FOR_EACH_COUPLING = "For each Markovian coupling of"
-_DISCRETE_CONCLUSION = f"some `c > 0` gives `P(not_met) >= c*{_DISCRETE}` at all `t = h*n`."
 
 CLAIMS = (
     Claim(
@@ -172,7 +182,8 @@ CLAIMS = (
     Claim(
         name="discrete-lower-bound-read-for-obabo",
         title="The discrete lower bound, if read for OBABO",
-        statement=f"{_FOR_EACH_COUPLING} OBABO with any `h > 0`, {_DISCRETE_CONCLUSION}",
+        statement=f"{_FOR_EACH_COUPLING} OBABO with any `h > 0`, some `c > 0` gives "
+        f"`P(not_met) >= c*{_DISCRETE}` at all `t = h*n`.",
         hypotheses=(OVERDAMPED_REGIME, _EIGENVALUES, "the gap is not 0"),
         source=_SOURCE,
         evidence=discrete_bound_for_obabo,
@@ -184,8 +195,14 @@ CLAIMS = (
         name="discrete-lower-bound",
         title="The discrete lower bound, for the exact kernel",
         statement=f"{_FOR_EACH_COUPLING} the diffusion's own kernel over a step `h > 0`, "
-        + _DISCRETE_CONCLUSION,
-        hypotheses=(OVERDAMPED_REGIME, _EIGENVALUES, "the gap is not 0"),
+        "`P(not_met) >= c*min(c_mu*(t + 1)^(-1/2), c_mu*exp(lambda_plus*t), "
+        "exp(lambda_minus*t)/h)` at all `t = h*n`.",
+        hypotheses=(
+            OVERDAMPED_REGIME,
+            _EIGENVALUES,
+            "the gap is not 0",
+            "`c_mu > 0` may depend on the coupling and on `h`, and `c > 0` on neither",
+        ),
         source=_SOURCE,
         evidence=discrete_bound,
         expected=Verdict.UNDECIDED,

@@ -10,7 +10,8 @@ from kinverify.verify.catalogue.acceleration import CYCLE, FASTEST_STEP, cycle_f
 from kinverify.verify.catalogue.cases import as_ball, figure, high_precision
 from kinverify.verify.catalogue.conclusions import Findings, Trial
 from kinverify.verify.catalogue.general_force import step
-from kinverify.verify.claims import Claim, Effort, Source
+from kinverify.verify.claims import Claim, Effort
+from kinverify.verify.sources import prompted_by
 from kinverify.verify.verdicts import Evidence, Table, Verdict
 
 _KINETIC_TIME, _OVERDAMPED_TIME = "sqrt(kappa)*log(1/eps)", "kappa*log(1/eps)"
@@ -130,7 +131,7 @@ def general_mixing(effort: Effort, scale: int = 100) -> Evidence:
     )
 
 
-_SOURCE = Source("summary", "sections 3 and 9")
+_SOURCE = prompted_by("sections 3 and 9")
 
 CLAIMS = (
     Claim(
@@ -164,7 +165,8 @@ CLAIMS = (
         name="mixing-general",
         title="Accelerated mixing on all strongly convex targets",
         statement="With some tuning that depends only on `m` and `L`, OBABO from a point start "
-        f"comes within `eps` of equilibrium in TV in a number of steps of order `{_KINETIC_TIME}`.",
+        "comes within `eps` in TV of its own stationary law in a number of steps of order "
+        f"`{_KINETIC_TIME}`.",
         hypotheses=("the Hessian of `U` lies between `m` and `L = kappa*m`",),
         source=_SOURCE,
         evidence=general_mixing,

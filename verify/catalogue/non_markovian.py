@@ -115,7 +115,8 @@ def meeting_probability(effort: Effort, tv: str = TV) -> Evidence:
         ),
     ).proof(
         "The chance of acceptance is the overlap of the two densities. The three routes agree on "
-        f"{sum(map(len, trials.values()))} cases of {sample_size(effort):,} pairs."
+        f"{sum(map(len, trials.values()))} cases of {sample_size(effort):,} pairs.",
+        known="after a rejection the two end points coincide with probability 0",
     )
 
 
@@ -196,7 +197,10 @@ def force_free_bound(effort: Effort, bound: str = _FORCE_FREE_BOUND) -> Evidence
         steps,
         {"The exact TV and the bound": trials},
         notes=("For small gaps the ratio tends to `sqrt(2/pi)`.",),
-    ).proof("The error function lies below its tangent at 0.")
+    ).proof(
+        "The error function lies below its tangent at 0.",
+        known=f"`TV = {TV}`, from the claim control-energy",
+    )
 
 
 _SOURCE = Source("summary", "section 8")
@@ -208,7 +212,7 @@ CLAIMS = (
         title="The non-Markovian coupling fails with probability TV",
         statement="`P(not_met) = TV(Law(xi), Law(Psi(xi)))` for the coalescence map `Psi`. On a "
         f"quadratic potential that is `{TV}`, where `energy = norm(Psi(xi) - xi)^2`.",
-        hypotheses=(_RESIDUAL_LAW,),
+        hypotheses=(_RESIDUAL_LAW, "the two chains start apart"),
         source=_SOURCE,
         evidence=meeting_probability,
         expected=Verdict.PROVED,

@@ -23,6 +23,7 @@ from kinverify.verify.catalogue.routes import (
     simulated,
 )
 from kinverify.verify.claims import Claim, Effort, Source
+from kinverify.verify.sources import prompted_by
 from kinverify.verify.verdicts import Evidence, Verdict
 
 NOT_MET = "erf(1/sqrt(8*Theta_n))"
@@ -96,7 +97,9 @@ def one_shot_formula(effort: Effort, not_met: str = NOT_MET) -> Evidence:
         notes=("Evaluate the formula with `erf`: the printed form cancels in the tail.",),
     ).proof(
         "The gap stays a multiple of `Pi_k*dz`, and that multiple is a Brownian motion killed at "
-        f"0. The three routes agree on {len(_CASES)} cases of {sample_size(effort):,} pairs."
+        f"0. The three routes agree on {len(_CASES)} cases of {sample_size(effort):,} pairs.",
+        known="the Markov property of that motion, and that its heat equation has only one "
+        "bounded solution",
     )
 
 
@@ -194,8 +197,15 @@ def overdamped_is_maximal(effort: Effort, theta: str = _OVERDAMPED_THETA) -> Evi
         closed = as_sympy(NOT_MET, Theta_n=as_sympy(theta, energy=closed_form(point).energy))
         run = simulated(effort, "one-shot", point)
         trials.append(not_met_three_ways(point, closed, precise(point, "tv")[0], run))
-    return Findings(steps, {"The exact TV, and the simulated one-shot coupling": trials}).proof(
-        "By induction on `n`, with Theorem 5.1. The three routes agree."
+    note = (
+        "The authors' summary cites Durmus and Moulines for asymptotic optimality. Their "
+        "inequality for a non-linear drift is not stated there, and is not checked here."
+    )
+    return Findings(
+        steps, {"The exact TV, and the simulated one-shot coupling": trials}, notes=(note,)
+    ).proof(
+        "By induction on `n`. The three routes agree.",
+        known="Theorem 5.1, which is the claim one-shot-formula",
     )
 
 
@@ -233,7 +243,7 @@ CLAIMS = (
         statement="OBABO's matrices `A` and `B` are non-singular. The noise of one step of BAOAB "
         "or of Euler–Maruyama is singular.",
         hypotheses=("`U = alpha*x^2/2`, for any `alpha`, `gamma > 0` and `h > 0`",),
-        source=_SOURCE,
+        source=prompted_by("section 7.3, Theorem 5.1"),
         evidence=regular_noise,
         expected=Verdict.PROVED,
         groups=("couplings",),
@@ -254,8 +264,8 @@ CLAIMS = (
         title="One-shot is maximal for overdamped Euler",
         statement=f"For the overdamped Euler scheme `Theta_n = {_OVERDAMPED_THETA}`, so under the "
         "iterated one-shot coupling `P(not_met)` is the exact TV at every step.",
-        hypotheses=("`U = alpha*x^2/2` with `alpha*h != 1`",),
-        source=Source("summary", "section 7.3"),
+        hypotheses=("`U = alpha*x^2/2` in one dimension, with `alpha*h != 1`", "the gap is not 0"),
+        source=prompted_by("section 7.3"),
         evidence=overdamped_is_maximal,
         expected=Verdict.PROVED,
         groups=("couplings",),

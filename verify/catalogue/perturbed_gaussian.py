@@ -71,7 +71,8 @@ def kl_formula(effort: Effort, integrand: str = _INTEGRAND) -> Evidence:
     ]
     return Findings(steps, {f"`KL` by quadrature, for {_MAP}": trials}).proof(
         "By a change of variables and Stein's identity, for an unknown function; quadrature "
-        f"agrees on {len(trials)} maps."
+        f"agrees on {len(trials)} maps.",
+        known="the change of variables for densities, and that a total derivative integrates to 0",
     )
 
 
@@ -110,10 +111,13 @@ def tv_from_kl(effort: Effort, bound: str = _PINSKER_BOUND) -> Evidence:
             f"The lemma is printed with `{_PRINTED_BOUND}`, twice what its proof gives. Section 8 "
             "of the authors' summary uses the smaller bound.",
         ),
-    ).proof("Pinsker's inequality, from a pointwise inequality between the two densities.")
+    ).proof(
+        "Pinsker's inequality, from a pointwise inequality between the two densities.",
+        known="the Cauchy–Schwarz inequality",
+    )
 
 
-_DIFFEOMORPHISM = "`xi` is a standard Gaussian vector, and `Phi` a differentiable diffeomorphism"
+_DIFFEOMORPHISM = "`xi` is a standard Gaussian vector, and `Phi` a diffeomorphism"
 
 CLAIMS = (
     Claim(
@@ -136,7 +140,7 @@ CLAIMS = (
         name="lemma-15",
         title="Lemma 15, with a factor of 2 to spare",
         statement=f"`TV(Law(xi), Law(Phi(xi))) <= {_PINSKER_BOUND} <= {_PRINTED_BOUND}`.",
-        hypotheses=(_DIFFEOMORPHISM,),
+        hypotheses=(_DIFFEOMORPHISM, "`KL` is as in the claim kl-of-a-gaussian-image"),
         source=Source("summary", "section 6.1, Lemma 15"),
         evidence=tv_from_kl,
         expected=Verdict.PROVED,

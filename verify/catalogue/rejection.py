@@ -105,7 +105,11 @@ def independent_redraw(effort: Effort, lost_share: str = _LOST_SHARE) -> Evidenc
             caption: [_redraw_trial(effort, _WITNESS, lost_share)],
             "The same for a unit shift": [_redraw_trial(effort, _UNIT_SHIFT, lost_share)],
         },
-        notes=(NORMAL_APPROXIMATION,),
+        notes=(
+            "The authors' summary does not name the law of that draw. It is read here as the "
+            "noise's own; an independent draw from the residual law is right.",
+            NORMAL_APPROXIMATION,
+        ),
         values={"unit_shift_mean": unit},
     ).counterexample(
         f"The second chain loses the share `{lost_share}` of its mean gap, by all three routes. "

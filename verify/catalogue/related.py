@@ -17,7 +17,8 @@ from kinverify.verify.catalogue.routes import (
     two_ways,
     variance_is_consistent,
 )
-from kinverify.verify.claims import Claim, Effort, Source
+from kinverify.verify.claims import Claim, Effort
+from kinverify.verify.sources import prompted_by
 from kinverify.verify.verdicts import Evidence, Verdict
 
 _KL, _RENYI = "energy/2", "q*energy/2"
@@ -110,7 +111,7 @@ def metropolis(effort: Effort, scheme: str = "OBABO-MH") -> Evidence:
     )
 
 
-_SOURCE = Source("summary", "section 9")
+_SOURCE = prompted_by("section 9")
 _QUADRATIC = "`U` is quadratic, and the Gramian `G_n` is non-singular"
 
 CLAIMS = (

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from flint import arb
 
-from kinverify.verify.catalogue.cases import as_ball, figure
+from kinverify.verify.catalogue.cases import HUGE_CONSTANT, as_ball, at_most, figure, high_precision
 from kinverify.verify.catalogue.conclusions import Findings, Trial
 from kinverify.verify.claims import Claim, Effort, Source
-from kinverify.verify.verdicts import Evidence, Table, Verdict
+from kinverify.verify.verdicts import Evidence, Verdict
 
 if TYPE_CHECKING:
     import numpy as np
@@ -20,8 +20,11 @@ _KINETIC_RATE = "sqrt(m)"
 _FRICTION = "2*sqrt(m)"
 # Coefficients of x^2 and x^4.
 _CONVEX = {"x^4/4": (0.0, 0.25), "x^2/2 + x^4/4": (0.5, 0.25), "x^4/4000": (0.0, 0.00025)}
-_BARRIERS = (2, 4, 8, 16)
 _GRID_POINTS = 2001
+_TWO_MODES = "x^2/2 - log(cosh(a*x))"
+# Lower bounds for that potential: on the Poincaré constant, and on the kinetic relaxation time.
+TWO_MODES_POINCARE = "1/(1 + a*sqrt(2*pi)*exp(a^2/2)/2)"
+TWO_MODES_TIME = "(1 - exp(-1))*pi*exp(a^2/2)/2"
 
 
 def gaussian_relaxation(
@@ -57,7 +60,10 @@ def gaussian_relaxation(
             stretch * softest - speed * softest.subs(m, 1) * stretch
         ),
     }
-    return Findings(steps).proof("From the eigenvalues of the drift, mode by mode.")
+    return Findings(steps).proof(
+        "From the eigenvalues of the drift, mode by mode.",
+        known="a linear diffusion's spectral gap is the slowest rate of its drift",
+    )
 
 
 def _gibbs_weights(quadratic: float, quartic: float) -> tuple[Array, Array]:
@@ -107,43 +113,102 @@ def _convex_trial(potential: str, friction: str, size: int) -> Trial:
     return Trial({"U": potential}, shown, 1 / 2 < ratio < 2 or None)
 
 
-def _well_row(barrier: int) -> tuple[str, ...]:
-    x, weights = _gibbs_weights(-2 * barrier, barrier)
-    m = _poincare_constant(x, weights)
-    # In equilibrium x changes sign at this rate (Rice's formula), whatever the friction. So the
-    # correlation of sign(x) over a time t is at least 1 - 2 t crossings.
-    crossings = weights[len(x) // 2] / (x[1] - x[0]) * math.sqrt(2 / math.pi)
-    least_time = (1 - 1 / math.e) / (2 * crossings)
-    return str(barrier), figure(m, 3), figure(least_time, 3), figure(least_time * math.sqrt(m), 3)
-
-
-def general_relaxation(effort: Effort, friction: str = _FRICTION) -> Evidence:
+def convex_relaxation(effort: Effort, friction: str = _FRICTION) -> Evidence:
     size = 30 if effort.thorough else 14
     trials = [_convex_trial(potential, friction, size) for potential in _CONVEX]
-    wells = Table(
-        "A lower bound `T` on the kinetic relaxation time at any friction, for `U = b*(x^2 - 1)^2`",
-        ("b", "m", "T", "T*sqrt(m)"),
-        tuple(map(_well_row, _BARRIERS)),
-    )
     return Findings(
         trials={f"The kinetic spectral gap at `gamma = {friction}`, by Galerkin's method": trials},
-        tables=(wells,),
         notes=(
-            "The authors' summary names only the Poincaré inequality. On double wells, in floats, "
-            "`T*sqrt(m)` grows with the barrier, so the implied constant has to depend on how far "
-            "the potential is from convex.",
+            "Convexity is our addition. The works that the authors' summary cites were not read.",
         ),
     ).open_question(
-        f"It ranges over all potentials. The gap is near `sqrt(m)` on {len(trials)} convex ones."
+        f"It ranges over all convex potentials. The gap is near `sqrt(m)` on {len(trials)} of "
+        "them, in floats."
     )
 
+
+def _two_modes_steps(poincare: str, time: str) -> dict[str, bool]:
+    """Var(f) <= E(f - f(0))^2 <= the integral of f'(x)^2 times the first moment beyond x."""
+    import sympy
+
+    from kinverify.symbolic.algebra import vanishes
+    from kinverify.verify.catalogue.identities import as_sympy, normal_density
+
+    x, a = sympy.symbols("x a", positive=True)
+    p = (normal_density(x - a) + normal_density(x + a)) / 2
+    within = (sympy.erf((x + a) / sympy.sqrt(2)) - sympy.erf((x - a) / sympy.sqrt(2))) / 2
+    moment, relative = p + a * within / 2, p / normal_density(a)
+    m, least_time = (as_sympy(text, a=a) for text in (poincare, time))
+    # E|v| is twice the integral of v phi(v) = -phi'(v) over v > 0.
+    crossings = p.subs(x, 0) * 2 * normal_density(0)
+    return {
+        f"`U = {_TWO_MODES}` has the density `p` of an even mixture of unit normals at `±a`": (
+            vanishes(relative - sympy.exp(-as_sympy(_TWO_MODES, x=x, a=a)))
+        ),
+        "its first moment beyond `x >= 0` is `p + a*w/2`, where `w` is the chance that a unit "
+        "normal falls within `a` of `x`": vanishes(moment.diff(x) + x * p)
+        and moment.subs(x, sympy.oo) == 0,
+        # So w is twice the integral of relative * phi over (0, a), and at most `relative`.
+        "`w` has the derivative `2*p` in `a`, and `p/phi(a)` grows with `a`, so `w <= p/phi(a)`, "
+        "where `phi` is the normal density": within.subs(a, 0) == 0
+        and vanishes(within.diff(a) - 2 * p)
+        and vanishes(relative.diff(a) - x * sympy.sinh(a * x) * sympy.exp(-(x**2) / 2)),
+        f"so that moment is at most `p/m`, and a Poincaré inequality holds with `m = {poincare}`": (
+            vanishes(p + a * relative / 2 - p / m)
+        ),
+        "in equilibrium `x` changes sign at a rate `R` that is the same at every friction, so "
+        f"its sign keeps a correlation of `1 - 2*R*t >= exp(-1)` up to `T = {time}`": vanishes(
+            1 - 2 * crossings * least_time - sympy.exp(-1)
+        ),
+        "`T*sqrt(m)` is unbounded as `a` grows": (
+            sympy.limit(least_time**2 * m, a, sympy.oo) == sympy.oo
+        ),
+    }
+
+
+def relaxation_for_any_potential(
+    effort: Effort, poincare: str = TWO_MODES_POINCARE, time: str = TWO_MODES_TIME
+) -> Evidence:
+    trials = []
+    with high_precision():
+        for a in ("10", "6", "3"):
+            m, least_time = (as_ball(text, a=as_ball(a)) for text in (poincare, time))
+            least = least_time * m.sqrt()
+            shown = {"m": figure(m), "T": figure(least_time), "least C": figure(least)}
+            reproduce = "kinverify check relaxation-read-for-any-potential"
+            holds = at_most(least, HUGE_CONSTANT)
+            trials.append(Trial({"U": _TWO_MODES, "a": a}, shown, holds, 0, reproduce))
+    return Findings(
+        _two_modes_steps(poincare, time),
+        {"The constant that two modes force, at any friction": trials},
+        notes=(
+            "Taken as known: Rice's formula for `R`, and the Cauchy–Schwarz and Fubini steps from "
+            "the moment to the Poincaré inequality.",
+            "The best Poincaré constant is larger than this `m`, and forces a larger `C`.",
+            "The authors' summary names only the Poincaré inequality, and does not say what the "
+            "implied constant may depend on. The works that it cites were not read.",
+        ),
+    ).counterexample(
+        "At every friction the barrier between two modes is crossed too rarely, and the least `C` "
+        f"grows without bound with it. The witness forces `C >= {trials[0].shown['least C']}`."
+    )
+
+
+_CONCLUSION = (
+    "some friction lets the kinetic diffusion relax within the time `C/sqrt(m)`, with one `C` "
+    "for all."
+)
+_POINCARE = (
+    "the target obeys a Poincaré inequality with constant `m`",
+    "to relax is to shrink every centred function by the factor `exp(-1)` in root mean square",
+)
 
 CLAIMS = (
     Claim(
         name="relaxation-gaussian",
         title="Relaxation in 1/sqrt(m) against 1/m, on Gaussians",
-        statement="The overdamped diffusion relaxes at the rate `m`. The kinetic one relaxes at "
-        f"the rate `{_KINETIC_RATE}` when `gamma = {_FRICTION}`, and no faster at any friction.",
+        statement="The overdamped diffusion has the spectral gap `m`. The kinetic one has the gap "
+        f"`{_KINETIC_RATE}` when `gamma = {_FRICTION}`, and no larger one at any friction.",
         hypotheses=("`U` is quadratic, with least curvature `m > 0`",),
         source=Source("summary", "section 2"),
         evidence=gaussian_relaxation,
@@ -151,13 +216,23 @@ CLAIMS = (
         groups=("convergence",),
     ),
     Claim(
-        name="relaxation-general",
-        title="Relaxation in 1/sqrt(m) under a Poincaré inequality",
-        statement="The critically tuned kinetic diffusion relaxes in a time of order `1/sqrt(m)`, "
-        "where the overdamped one takes `1/m`.",
-        hypotheses=("the target obeys a Poincaré inequality with constant `m`",),
+        name="relaxation-read-for-any-potential",
+        title="Relaxation in 1/sqrt(m), if read for any potential",
+        statement=f"For every potential, {_CONCLUSION}",
+        hypotheses=_POINCARE,
         source=Source("summary", "section 2"),
-        evidence=general_relaxation,
+        evidence=relaxation_for_any_potential,
+        expected=Verdict.REFUTED,
+        groups=("convergence",),
+        corrected_by="relaxation-convex",
+    ),
+    Claim(
+        name="relaxation-convex",
+        title="Relaxation in 1/sqrt(m), for convex potentials",
+        statement=f"For every convex potential, {_CONCLUSION}",
+        hypotheses=_POINCARE,
+        source=Source("summary", "section 2"),
+        evidence=convex_relaxation,
         expected=Verdict.UNDECIDED,
         groups=("convergence",),
     ),

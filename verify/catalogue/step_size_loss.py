@@ -2,6 +2,7 @@
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.verify.catalogue.cases import (
+    HUGE_CONSTANT,
     Case,
     as_ball,
     at_most,
@@ -16,6 +17,7 @@ from kinverify.verify.catalogue.conclusions import Findings, Trial
 from kinverify.verify.catalogue.fast_gap import horizon
 from kinverify.verify.catalogue.routes import precise
 from kinverify.verify.claims import Claim, Effort, Source
+from kinverify.verify.sources import prompted_by
 from kinverify.verify.verdicts import Evidence, Verdict
 
 _SCALED = "h*exp(gamma*T)*P(not_met)/|dx|"
@@ -64,8 +66,10 @@ def _limit(scheme: str, slope: str, constant: str) -> Evidence:
             shown = {"scaled P(not_met)": figure(scaled, 8), constant: figure(limit, 8)}
             holds = close(scaled, limit, 2 * float(h)) or None
             trials.append(Trial(point, shown, holds, 0, command("exact", point)))
-    return Findings(steps, {f"`{_SCALED}` at `T = 10`": trials}).proof(
-        "Theorem 5.1 gives a geometric sum, whose limit was taken exactly."
+    note = "The authors' summary gives the order. The constant is derived here."
+    return Findings(steps, {f"`{_SCALED}` at `T = 10`": trials}, notes=(note,)).proof(
+        "Theorem 5.1 gives a geometric sum, whose limit was taken exactly.",
+        known="Theorem 5.1, which is the claim one-shot-formula",
     )
 
 
@@ -108,7 +112,9 @@ def loss_read_for_obabo(effort: Effort, gap: str = "1,-1", slow: str = _SLOW_PAR
             one_shot, tv = precise(point, "one_shot", "tv")
             least = _scaled(point, one_shot)
             shown = {"TV": figure(tv), "P(not_met)": figure(one_shot), "least C": figure(least)}
-            trials.append(Trial(point, shown, at_most(least, 10**9), 0, command("exact", point)))
+            trials.append(
+                Trial(point, shown, at_most(least, HUGE_CONSTANT), 0, command("exact", point))
+            )
     return Findings(steps, {"The constant that each horizon forces": trials}).counterexample(
         "This gap is the diffusion's fast direction and not OBABO's, so a slow part is left, and "
         f"no `C` serves all `T`. The witness forces `C >= {trials[0].shown['least C']}`."
@@ -151,7 +157,7 @@ def advantage(
         ),
     ).sample(
         "The ratio keeps its size while the horizon grows tenfold, and scales as stated over "
-        "three step sizes, in ball arithmetic."
+        "three step sizes, in ball arithmetic, for one friction, one gap and two curvatures."
     )
 
 
@@ -188,7 +194,7 @@ CLAIMS = (
         statement=f"For OBABO and the gap `(dx, {_OBABO_SLOPE}*dx)`, `{_SCALED}` tends to "
         f"`{_OBABO_CONSTANT}` as `T` grows and then `h` falls to 0.",
         hypotheses=(_FREE,),
-        source=_SOURCE,
+        source=prompted_by("section 7.3"),
         evidence=loss_for_obabo,
         expected=Verdict.PROVED,
         groups=("couplings",),
@@ -200,7 +206,7 @@ CLAIMS = (
         f"non-Markovian coupling attains. It loses a factor of order `{_LOSS}` where "
         f"`gamma^2 > 4*alpha`, and of order `{_OSCILLATING_LOSS}` where the gap oscillates.",
         hypotheses=("OBABO on `U = alpha*x^2/2` with `alpha > 0`, over a long horizon",),
-        source=Source("summary", "section 9"),
+        source=prompted_by("section 9"),
         evidence=advantage,
         expected=Verdict.TESTED,
         groups=("couplings",),
