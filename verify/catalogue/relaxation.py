@@ -142,7 +142,7 @@ def _two_modes_steps(poincare: str, time: str) -> dict[str, bool]:
     # E|v| is twice the integral of v phi(v) = -phi'(v) over v > 0.
     crossings = p.subs(x, 0) * 2 * normal_density(0)
     return {
-        f"`U = {_TWO_MODES}` has the density `p` of an even mixture of unit normals at `±a`": (
+        f"`U = {_TWO_MODES}` has the density `p` of two unit normals at `-a` and `a`": (
             vanishes(relative - sympy.exp(-as_sympy(_TWO_MODES, x=x, a=a)))
         ),
         "its first moment beyond `x >= 0` is `p + a*w/2`, where `w` is the chance that a unit "
