@@ -72,7 +72,8 @@ def read_structure(text: str) -> Structure:
             if open_brackets and pieces[open_brackets[-1]] in ("(", "["):
                 functions.append(placeholder(pieces[open_brackets[-1]]))
                 pieces[open_brackets[-1]] = functions[-1] + "("
-            pieces.append(f",{placeholder(word)},")
+            is_sign = word == "±" and pieces[-1].endswith(("(", ","))
+            pieces.append(f"{'' if is_sign else ','}{placeholder(word)},")
         elif word == "(" and after_name:
             functions.append(pieces[-1])
             pieces[-1] += "("

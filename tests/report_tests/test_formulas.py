@@ -105,6 +105,7 @@ def test_the_reader_refuses_ambiguous_print(ambiguous):
         ("-gamma/2 +- sqrt(d)/2", r"-\gamma/2 \pm \sqrt{d}/2"),
         ("(1, lambda_minus)", r"(1,\, \lambda_{-})"),
         ("[[1, h], [0, 1]]", r"\begin{pmatrix} {1} & {h} \\ {0} & {1} \end{pmatrix}"),
+        ("±a", r"\pm a"),
         ("a+-b", "a - b"),
         ("e*exp(h)", r"e\, \mathrm{exp}(h)"),
         ("[a + b]*c", "(a + b) c"),
