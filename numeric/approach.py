@@ -17,8 +17,11 @@ from kinverify.numeric.gaussians import gibbs_law
 from kinverify.numeric.kernels import Kernel
 from kinverify.numeric.laws import stationary_covariance
 from kinverify.numeric.matrices import Matrix, Vector
+from kinverify.numeric.mixing_results import StepRange
 
 MAX_MIXING_BITS = 2**15
+MAX_STEPS_VISITED = 200
+_FINEST_FLOOR_BITS = 200
 
 
 @dataclass(frozen=True)
@@ -84,25 +87,45 @@ class Approach:
             too_few, enough = (too_few, middle) if is_mixed(middle) else (middle, enough)
         return enough
 
-    def _is_within(self, epsilon: Fraction, n: int) -> bool:
+    def time_to_target(self, epsilon: Fraction, floor: Scalar) -> StepRange | None:
+        """The least n from which the target stays within epsilon. None if the floor is above it."""
+        with ctx.workprec(self._bits):
+            if not (floor < ball(epsilon) or floor > ball(epsilon)):
+                floor = self.tv(None, _FINEST_FLOOR_BITS, to_target=True)
+            if floor > ball(epsilon):
+                return None
+            if not floor < ball(epsilon):
+                raise InconclusiveError("the floor cannot be told from epsilon")
+            mantissa, exponent = map(int, floor.upper().man_exp())
+        bias = Fraction(mantissa * Fraction(2) ** exponent)
+        # The distances to the two laws differ by at most the floor.
+        least, most = (self.mixing_time(epsilon + sign * bias) for sign in (1, -1))
+        # This distance can rise and fall, so only a visit to every step narrows the range.
+        if most - least <= MAX_STEPS_VISITED:
+            while most > least and self._is_within(epsilon, most - 1, to_target=True):
+                most -= 1
+            least = most
+        return StepRange(least, most)
+
+    def _is_within(self, epsilon: Fraction, n: int, *, to_target: bool = False) -> bool:
         if epsilon >= 1:
             return True
-        for tv in self._narrowing_bounds(n):
+        for tv in self._narrowing_bounds(n, to_target):
             with ctx.workprec(self._bits):
                 room = ball(epsilon) - tv
             if room > 0 or room < 0:
                 return bool(room > 0)
         raise InconclusiveError(f"the TV after {n:,} steps cannot be told from epsilon")
 
-    def _narrowing_bounds(self, n: int) -> Iterator[Scalar]:
+    def _narrowing_bounds(self, n: int, to_target: bool) -> Iterator[Scalar]:
         """The quick bounds settle all but the n near the answer."""
         if not (n == 1 and self._first_step_is_singular):
-            contrast = self._contrast(n, False, 8)
+            contrast = self._contrast(n, to_target, 8)
             with ctx.workprec(self._bits):
                 quick = contrast.quick_bounds
             yield quick
         for accuracy in (8, n.bit_length() + 8, 2 * n.bit_length() + 64):
-            yield self.tv(n, accuracy)
+            yield self.tv(n, accuracy, to_target=to_target)
 
     def _contrast(self, n: int | None, to_target: bool, accuracy: int) -> Contrast:
         while True:

@@ -185,13 +185,9 @@ def _gaussian_mixing(
     floor = approach.tv(None, accuracy, to_target=True) if is_biased else arb(0)
     with progress("finding the mixing time"):
         time = approach.mixing_time(epsilon)
-        time_to_target = None
-        bias = _as_fraction(floor.upper())
-        if bias < epsilon:
-            # The distances to the two laws differ by at most the floor.
-            time_to_target = StepRange(
-                *(approach.mixing_time(epsilon + sign * bias) for sign in (1, -1))
-            )
+        time_to_target = (
+            approach.time_to_target(epsilon, floor) if is_biased else StepRange(time, time)
+        )
     curve = []
     steps = steps or _around(time)
     with progress("evaluating the TV", len(steps)) as advance:
@@ -209,11 +205,6 @@ def _gaussian_mixing(
         StepRange(time, time),
         time_to_target,
     )
-
-
-def _as_fraction(point: Scalar) -> Fraction:
-    mantissa, exponent = map(int, point.man_exp())
-    return Fraction(mantissa * Fraction(2) ** exponent)
 
 
 def _lagged_mixing(

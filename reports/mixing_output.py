@@ -9,7 +9,7 @@ from kinverify.reports.terminal import aligned
 
 Mixing = GaussianMixing | KappaScaling | LaggedMixing
 
-_FLOOR_TOO_HIGH = "the floor is not below epsilon"
+_FLOOR_TOO_HIGH = "the floor is above epsilon"
 _TOO_FEW_PAIRS = "too few pairs to show a bound this small"
 _EXACT_OR_BOUNDS = "A single number is exact to the digits shown; a range gives rigorous bounds."
 
@@ -56,11 +56,11 @@ def _gaussian_document(result: GaussianMixing) -> dict[str, Any]:
 
 def _gaussian_lines(result: GaussianMixing) -> list[str]:
     curve = [(str(p.n), str(p.to_stationary), str(p.to_target)) for p in result.curve]
-    within = f"steps to come within {write_number(result.epsilon)} of"
+    within = f"steps to stay within {write_number(result.epsilon)} of"
     summary = [
         ("floor (TV of the chain's own law to the target)", str(result.floor)),
         (f"{within} the chain's own law", str(result.time)),
-        (f"{within} the target", str(result.time_to_target or f"none: {_FLOOR_TOO_HIGH}")),
+        (f"{within} the target", str(result.time_to_target or f"never: {_FLOOR_TOO_HIGH}")),
     ]
     header = ("n", "TV to the chain's own law", "TV to the target")
     return [*aligned([header, *curve]), "", *aligned(summary), _EXACT_OR_BOUNDS]

@@ -128,11 +128,11 @@ def _mixing_rows(result: GaussianMixing) -> Iterator[tuple[str, ...]]:
     for point in result.curve:
         yield str(point.n), _distance(point.to_stationary), _distance(point.to_target)
     yield "inf", "0", _distance(result.floor)
-    within = f"steps to within {write_number(result.epsilon)}"
+    within = f"steps to stay within {write_number(result.epsilon)}"
     yield (
         within,
         str(result.time),
-        str(result.time_to_target or "none: the floor is too high"),
+        str(result.time_to_target or "never: the floor is too high"),
     )
 
 

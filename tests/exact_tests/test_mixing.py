@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -13,7 +15,7 @@ from kinverify.numeric.balls import ball
 from kinverify.numeric.gaussian_tv import gaussian_tv
 from kinverify.numeric.gaussians import Gaussian
 from kinverify.numeric.matrices import Matrix
-from kinverify.numeric.mixing_results import Distance
+from kinverify.numeric.mixing_results import Distance, StepRange
 
 
 def tv_on_a_line(mean, variance):
@@ -91,12 +93,34 @@ def test_the_mixing_time_is_the_first_step_within_epsilon(h, start, epsilon):
     assert after <= plain.number(epsilon) < before
 
 
-def test_the_time_to_the_target_is_bracketed_or_ruled_out_by_the_floor():
-    common = {"gamma": 1, "h": "0.3", "alpha": 1, "start": "3,0"}
+def test_the_time_to_the_target_is_the_step_after_its_last_excursion():
+    common = {"gamma": "0.5", "h": "0.3", "alpha": 1, "start": "3,0", "digits": 3}
+    result = mixing(**common, n=range(25, 100))
+    last = max(point.n for point in result.curve if float(point.to_target) > 0.01)
+    assert result.time_to_target == StepRange(last + 1, last + 1) != result.time
+
+
+def test_a_wide_bracket_on_the_time_to_the_target_stays_a_range():
+    common = {"gamma": "0.001", "h": "0.3", "alpha": 1, "start": "3,0"}
     steps = mixing(**common, n=1).time_to_target
+    assert steps.least < steps.most
     early, late = mixing(**common, n=[steps.least - 1, steps.most]).curve
     assert float(late.to_target) < 0.01 < float(early.to_target)
-    assert mixing(**common, n=1, epsilon="0.001").time_to_target is None
+
+
+def test_a_chain_that_only_passes_the_target_is_said_never_to_stay(cli):
+    words = ["mixing", "--scheme", "overdamped", "--h", "0.1", "--alpha", "1", "--start", "0"]
+    document = cli(*words, "--n", "14", "--json").json
+    assert float(document["curve"][0]["to_target"]["value"]) < 0.01
+    assert document["mixing_time_to_target"] is None
+    assert "stay within" in cli(*words, "--n", "14").out
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_an_epsilon_next_to_the_floor_is_put_on_the_right_side(side):
+    common = {"scheme": "overdamped", "h": "0.1", "alpha": 1, "start": "1", "n": 1}
+    epsilon = Fraction(mixing(**common, digits=30).floor.value) + Fraction(side, 10**20)
+    assert (mixing(**common, epsilon=epsilon).time_to_target is None) == (side < 0)
 
 
 def test_exact_zeros_ones_and_far_tails():
