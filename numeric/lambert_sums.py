@@ -87,8 +87,11 @@ def _turning_forward(
     harmonics = nearest_integer(e_folds / -abs(ratio).max(arb(2) ** -20).upper().log()) + 1
     terms = min(n, harmonics)
     if terms > accuracy and frequency > 0 and oscillates(growth, frequency) and abs(growth) < 0.125:
-        margin = (accuracy + _bits_in(1 / frequency)) // 8 + 2
-        if n > 8 * margin and frequency * (margin + 4) < arb.pi():
+        bits = accuracy + _bits_in(1 / frequency) + 16
+        # A wider margin costs more single terms and saves orders of a series, dear at many digits.
+        widest = min((n - 1) // 8, nearest_integer((arb.pi() / frequency).lower()) - 5)
+        if widest >= bits // 8:
+            margin = min(widest, max(bits // 8, bits * bits // 2000))
             return _abel_plana(growth, ratio, frequency, n, accuracy, margin)
     if terms > MAX_LAMBERT_TERMS:
         raise InconclusiveError(
@@ -147,8 +150,8 @@ def _abel_plana(
     total = _term_by_term(growth, ratio, frequency, 0, start)
     total += _term_by_term(growth, ratio, frequency, end, n)
     total += _geometric_sum(growth, end - start) * (growth * start).exp()
-    total += _antidifference(growth, ratio, frequency, end, margin)
-    total -= _antidifference(growth, ratio, frequency, start, margin)
+    total += _antidifference(growth, ratio, frequency, end, margin, accuracy)
+    total -= _antidifference(growth, ratio, frequency, start, margin, accuracy)
     poles_before = [((k - pole.real) / period).ceil().unique_fmpz() for k in (start, end)]
     if None in poles_before:
         raise NeedsPrecision
@@ -169,17 +172,22 @@ def _abel_plana(
 
 
 def _antidifference(
-    growth: Scalar, ratio: Scalar, frequency: Scalar, k: int, margin: int
+    growth: Scalar, ratio: Scalar, frequency: Scalar, k: int, margin: int, accuracy: int
 ) -> Scalar:
     """The Euler-Maclaurin terms at k of f = e^(growth k) z / (1 - z), z = ratio e^(i frequency k).
 
     Abel-Plana's integral up the line through k is expanded to an even order M. If |f| <= B within
     `margin` of that line, Cauchy's estimate bounds the remainder by B M! / (2 pi margin)^M.
     """
-    order = 2 * (5 * margin // 2)
+    # In that strip arg z keeps `frequency` from zero, so |1 - 1/z| >= sin(frequency).
+    order, remainder = 0, (abs(growth) * margin).exp() / frequency.sin()
+    while order < 6 * margin and not remainder < arb(2) ** -accuracy:
+        order += 2
+        remainder *= (order - 1) * order / (2 * arb.pi() * margin) ** 2
     rate = acb(growth, frequency)
     phase = ratio * acb(0, frequency * k).exp()
-    total = _lerch(phase, acb(0, -growth / frequency), 8 * margin) / acb(0, frequency)
+    total = _lerch(phase, acb(0, -growth / frequency), accuracy + _bits_in(1 / frequency))
+    total /= acb(0, frequency)
     with series_length(order):
         top = phase * acb_series([0, rate]).exp()
         bottom = 1 - phase * acb_series([0, acb(0, frequency)]).exp()
@@ -188,9 +196,6 @@ def _antidifference(
         taylor = top / bottom
     total -= taylor[0] / 2
     total += sum(arb.bernoulli(j) / j * taylor[j - 1] for j in range(2, order + 1, 2))
-    # In that strip arg z keeps `frequency` from zero, so |1 - 1/z| >= sin(frequency).
-    largest = (abs(growth) * margin).exp() / frequency.sin()
-    remainder = largest * arb.fac_ui(order) / (2 * arb.pi() * margin) ** order
     return (growth * k).exp() * (total + _complex_error(remainder))
 
 
@@ -207,8 +212,8 @@ def _lerch(z: Scalar, shift: Scalar, accuracy: int) -> Scalar:
     reach, factor = abs(x) / 6, (-shift * x).exp()
     order = nearest_integer((accuracy + _bits_in(largest * factor)) / -reach.log_base(2)) + 2
     with series_length(order):
-        denominator = acb_series([1 / arb.fac_ui(j + 1) for j in range(order)])
-        bernoulli = acb_series([0, shift + 1]).exp() / denominator
+        numbers = acb_series([arb.bernoulli(j) / arb.fac_ui(j) for j in range(order)])
+        bernoulli = acb_series([0, shift + 1]).exp() * numbers
     series = acb_poly(bernoulli.coeffs()[1:]).integral()(x)
     series += _complex_error(largest * reach**order / (1 - reach))
     return -factor * ((-x).log() + arb.const_euler() + (shift + 1).digamma() + series)

@@ -8,8 +8,9 @@ near-zero of q, so their number grows as log n.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
-from flint import acb, acb_mat, acb_poly, acb_series, arb, arb_poly, arb_series
+from flint import acb, acb_mat, acb_poly, acb_series, arb, arb_poly, arb_series, ctx
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InconclusiveError
@@ -27,6 +28,7 @@ from kinverify.numeric.confirmed import NeedsPrecision
 MAX_SEGMENT_WORK = 50_000_000
 _BLOCK = 64
 _PROBE_ORDER = 28
+_PROBE_BITS = 128
 # Each order of a segment's Taylor series must gain this many bits.
 _BITS_PER_ORDER = 1.4
 
@@ -198,27 +200,34 @@ class _Walk:
         """In the variable t = (k - centre) / (length / 2), which stays within [-1, 1]."""
         order, tolerance = _order_for(accuracy), arb(2) ** -accuracy
         half = arb(segment.length) / 2
-        if any(abs(term.rate) * half > self.accuracy / 8 for term in segment.terms):
+        reach = max((term.rate * half).abs_upper() for term in segment.terms)
+        if not reach.is_finite():
+            raise NeedsPrecision
+        if reach > self.accuracy / 8:
             self.refuse_endless(segment)
             return None
         centre = segment.first + half - 0.5
-        parts = [(term.at(centre, half), term.rate * half) for term in segment.terms]
-        probe = _taylor(parts, _PROBE_ORDER)
+        factors = [term.at(centre, half) for term in segment.terms]
+        probe = _taylor(segment, factors, _PROBE_ORDER)
         middle = probe[0]
         if not middle.rad() < middle * tolerance:
             raise NeedsPrecision
-        probe = _reciprocal(probe, _PROBE_ORDER)
-        last_orders = abs(probe[_PROBE_ORDER - 1]) + abs(probe[_PROBE_ORDER - 2])
+        with ctx.workprec(_PROBE_BITS):
+            probe = _reciprocal(probe, _PROBE_ORDER)
+        last_orders = sum(abs(probe[_PROBE_ORDER - back].mid()) for back in (1, 2))
         if not last_orders * middle < 2 ** (-_BITS_PER_ORDER * _PROBE_ORDER + 3):
             return None
-        self.spend(order * (len(parts) + 4))
-        length, tail = _taylor_length(parts, middle * tolerance / 256)
-        taylor = _taylor(parts, length)
-        inverse = _reciprocal(taylor, order)
-        residual = (inverse * taylor - 1).coeffs()
-        if not sum(abs(part.mid()) for part in residual) < tolerance:
+        self.spend(order * (len(factors) + 4))
+        length, tail = _taylor_length(reach, factors, middle * tolerance / 256)
+        taylor = _taylor(segment, factors, length)
+        # With exact coefficients, the error of this approximation is all in the residual.
+        inverse = arb_poly([part.mid() for part in _reciprocal(taylor, order).coeffs()])
+        residual = inverse * taylor - 1
+        error = _size(residual)
+        # Rounding, which widens the result, is no reason to halve the segment.
+        if not (error < tolerance or sum(abs(c.mid()) for c in residual.coeffs()) < tolerance):
             return None
-        error = sum(map(abs, residual)) + tail * sum(map(abs, inverse.coeffs()))
+        error += tail * _size(inverse)
         moments = self.moments(segment.length)
         total = sum(inverse[2 * j] * moment for j, moment in enumerate(moments))
         return total / (1 + within(error))
@@ -248,19 +257,36 @@ def _order_for(accuracy: int) -> int:
     return int(accuracy / _BITS_PER_ORDER) + 8
 
 
-def _taylor(parts: Sequence[tuple[Scalar, Scalar]], length: int) -> Scalar:
-    """The real part of the sum of factor(t) e^(rate t), with each exponential cut short."""
+def _size(polynomial: Scalar) -> Scalar:
+    """A bound on [-1, 1]."""
+    return polynomial(arb(0, 1)).abs_upper()
+
+
+def _real_and_imaginary(coefficients: Sequence[Scalar]) -> tuple[Scalar, Scalar]:
+    return arb_poly([c.real for c in coefficients]), arb_poly([c.imag for c in coefficients])
+
+
+# Segments of one length share these.
+@lru_cache(maxsize=256)
+def _exponential(term: Term, steps: int, length: int) -> tuple[Scalar, Scalar]:
+    """The series of e^(rate t steps/2), cut short."""
     with series_length(length):
-        total: Scalar = sum(
-            factor * acb_poly(acb_series([0, rate]).exp().coeffs()) for factor, rate in parts
-        )
-    return arb_poly([part.real for part in total.coeffs()])
+        return _real_and_imaginary(acb_series([0, term.rate * steps / 2]).exp().coeffs())
 
 
-def _taylor_length(parts: Sequence[tuple[Scalar, Scalar]], allowed: Scalar) -> tuple[int, Scalar]:
+def _taylor(segment: _Segment, factors: Sequence[Scalar], length: int) -> Scalar:
+    """q on the segment, given the factor of each term's exponential."""
+    total = arb_poly([])
+    for term, factor in zip(segment.terms, factors, strict=True):
+        real, imaginary = _real_and_imaginary(factor.coeffs())
+        cosine, sine = _exponential(term, segment.length, length)
+        total += real * cosine - imaginary * sine
+    return total
+
+
+def _taylor_length(reach: Scalar, factors: Sequence[Scalar], allowed: Scalar) -> tuple[int, Scalar]:
     """How many orders of the exponentials leave a tail below `allowed`, and that tail."""
-    reach = max(rate.abs_upper() for _, rate in parts)
-    size = sum(abs(part) for factor, _ in parts for part in factor.coeffs()) * reach.exp()
+    size = sum(abs(part) for factor in factors for part in factor.coeffs()) * reach.exp()
     length = 8
     while not (tail := size * reach**length / arb.fac_ui(length)) < allowed:
         length += length // 4
@@ -268,7 +294,5 @@ def _taylor_length(parts: Sequence[tuple[Scalar, Scalar]], allowed: Scalar) -> t
 
 
 def _reciprocal(polynomial: Scalar, length: int) -> Scalar:
-    """An approximation with exact coefficients. Its error is bounded through the residual."""
     with series_length(length):
-        series = arb_series([part.mid() for part in polynomial.coeffs()]).inv()
-    return arb_poly([part.mid() for part in series.coeffs()])
+        return arb_series(polynomial).inv()
