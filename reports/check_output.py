@@ -109,6 +109,8 @@ def _source_text(claim: Claim) -> str:
 def _verdict_text(checked: CheckedClaim) -> str:
     if checked.as_expected or checked.claim.expected is None:
         return checked.verdict
+    if checked.verdict is checked.claim.expected:
+        return f"{checked.verdict}, IN DOUBT"
     return f"{checked.verdict}, NOT {checked.claim.expected}"
 
 

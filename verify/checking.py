@@ -149,7 +149,7 @@ def gather(claim: Claim, effort: Effort) -> Evidence:
     try:
         return claim.evidence(replace(effort, sharpen=sharpen))
     except InconclusiveError as error:
-        return Evidence(Verdict.UNDECIDED, str(error))
+        return Evidence(Verdict.UNDECIDED, str(error), in_doubt=True)
 
 
 def _gather_built_in(effort: Effort, name: str) -> Evidence:

@@ -63,12 +63,13 @@ def test_a_title_cannot_control_the_terminal(cli, catalogue_of):
     assert r"\x1b[2J[bold]" in cli("check").out
 
 
-def test_evidence_that_gives_up_is_undecided():
+def test_evidence_that_gives_up_is_undecided_and_never_as_expected():
     def give_up(effort):
         raise InconclusiveError("out of precision")
 
-    result = kinverify.check(replace(claim_that_is(PROVED, None), evidence=give_up))
+    result = kinverify.check(replace(claim_that_is(UNDECIDED, UNDECIDED), evidence=give_up))
     assert result["mine"].verdict is UNDECIDED
+    assert not result.as_expected
 
 
 def test_listing_computes_nothing(cli, catalogue_of):
