@@ -19,6 +19,7 @@ def covered(claim, pool=None, most_boxes=np.inf):
     return cover(claim.problems[0], pool or Pool(), Budget(600), most_boxes)
 
 
+@pytest.mark.extended
 def test_three_real_parameters_at_little_slack():
     assert evidence(short_time(1.133, alpha=[0, 1]), certify=True).verdict == "certified"
 
@@ -53,17 +54,26 @@ def test_millions_of_steps_are_not_visited_one_by_one():
     assert result.complete and len(result.decisions) < 5000
 
 
+@pytest.mark.extended
 def test_a_quantity_that_rises_and_falls_with_n():
     ranges = {"gamma": 0.1, "h": 0.01, "n": [1, 1e5], "alpha": 4, "dx": 1, "dv": 0}
     assert covered(bound("w2 <= 1.94", **ranges)).complete
     assert covered(bound("w2 <= 1.92", **ranges)).witness is not None
 
 
+@pytest.mark.extended
 def test_a_bound_that_vanishes_with_the_gap():
     claim = "tv <= C*gap_norm / (sqrt(gamma) * (h*n)^(3/2))"
     ranges = {"gamma": [1, 10], "h": [0.01, 0.1], "n": [1, 100], "alpha": [-1, 1], **GAP}
     claims = (bound(claim, "OBABO", "gamma*h*n <= 1", {"C": C}, **ranges) for C in (2, 1))
     assert [evidence(one, certify=True).verdict for one in claims] == ["certified", "refuted"]
+
+
+@pytest.mark.extended
+def test_one_shot_while_the_position_gap_changes_sign():
+    ranges = {"gamma": [0.9, 1], "h": [0.15, 0.2], "n": [1, 30], "alpha": 1, "dx": 1, "dv": 0}
+    assert covered(bound("one_shot <= 12*tv", **ranges)).complete
+    assert covered(bound("one_shot <= 3*tv", **ranges)).witness is not None
 
 
 def test_a_root_at_the_edge_of_its_hypothesis():

@@ -89,6 +89,7 @@ def test_quantities_of_obabo_are_enclosed(quantity):
 SCHEMES = ["BAOAB", "exact", "EM", "SES", "SVV", "UBU", "GJF", "overdamped", "Kolmogorov"]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_every_kind_of_scheme_is_enclosed(scheme):
     outside, compared = escapes("tv_slope + w2", scheme, MODEL, 60)

@@ -36,6 +36,7 @@ def test_cancellation_neither_hides_nor_invents_a_violation(share, verdict):
     assert evidence(bound(claim, x=[1e-24, 1e-18])).verdict == verdict
 
 
+@pytest.mark.extended
 def test_values_far_below_floats_are_compared():
     ranges = {"gamma": 2, "h": 0.1, "n": [1e6, 1e12], "alpha": 1}
     assert evidence(bound("tv_slope <= exp(-1.01*h*n)", **ranges)).verdict == "refuted"
@@ -125,6 +126,7 @@ def test_one_point_is_decided_in_balls():
         evidence(short_time(5), at="gamma=2,h=0.1,n=10")
 
 
+@pytest.mark.extended
 def test_one_seed_gives_one_result():
     first, second = (kinverify.check(short_time(2), seed=3).claims[0].evidence for _ in range(2))
     assert first == second

@@ -40,6 +40,7 @@ def test_a_lower_bound_is_bracketed_from_the_other_side():
     assert float(found.certified) > 0.999 * math.sqrt(8)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("claim", "assume", "best"),
     [

@@ -9,6 +9,7 @@ from kinverify.verify.bounds.api import load_bound
 from kinverify.verify.catalogue.bounds_regularisation import printed_bound
 
 
+@pytest.mark.extended
 def test_theorem_3_2_is_certified_over_three_decades():
     path = EXAMPLES / "theorem-3.2-quadratic.toml"
     ranges = load_bound(path).problems[0].ranges

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -114,17 +114,18 @@ class BoxSheet(Sheet):
         least, most = np.where(valid, [least, most], 1).astype(np.int64)
         return least, most, valid
 
-    def _over_steps(self, value: Scalar) -> Enclosure:
-        """Mark a value as resting on the range of n."""
+    def _over_steps(self, value: Scalar, *, inflates: bool = False) -> Enclosure:
+        """Blame the range of n, which may also have inflated the errors of the other axes."""
         least, most, valid = self.once("steps", self.steps)
         enclosure: Enclosure = self.lift(value)
         spread = self.enclose(Name("n")).sensitivity * ((least < most) | ~valid)[:, None]
-        return enclosure.only(valid).with_blame(enclosure.blame + 2 * spread)
+        weight = 2 + inflates * enclosure.blame.sum(axis=1, keepdims=True)
+        return enclosure.only(valid).with_blame(enclosure.blame + weight * spread)
 
     def repeated(self, step: Step) -> Step:
         least, most, _ = self.once("steps", self.steps)
         whole = repeating.every_power(step, least, most, self.axes)
-        result: Step = repeating.entrywise(self._over_steps, whole)
+        result: Step = repeating.entrywise(partial(self._over_steps, inflates=True), whole)
         return result
 
     def _energy(self, whole: Horizon, gap: Vector | None) -> Scalar:
@@ -172,18 +173,25 @@ class BoxSheet(Sheet):
 
     def one_shot(self) -> Scalar:
         least, most, _ = self.once("steps", self.steps)
-        step, (x, v) = self.step(), self.gap()
-        form, determinant = step.numerator, self.lift(step.determinant)
+        step, gaps = self.step(), [self.gap()]
+        leap, reach = step.transition, 1
+        determinant, spread = self.lift(step.determinant), self.lift(step.gramian.vv)
+        # A step's energy as two squares: of the velocity, and of the position given the velocity.
+        weight_v, weight_x, lead = 1 / spread, spread / determinant, step.gramian.xv / spread
         theta = at_least = at_most = self.lift(0)
         for k in range(1, min(int(most.max()), _ONE_SHOT_STEPS) + 1):
-            theta = theta + determinant / (form.form(x, v) + self.lift(0))
+            # Enclosures widen over many single steps, and stay narrow under repeated squaring.
+            if k == 2 * reach:
+                leap, reach = leap @ leap, k
+            x, v = map(self.lift, leap.apply(*gaps[k - reach]))
+            gaps.append((x, v))
+            theta = theta + 1 / (weight_v * v**2 + weight_x * (x - lead * v) ** 2)
             at_least = where(least >= k, theta, at_least)
             at_most = where(most >= k, theta, at_most)
-            x, v = step.transition.apply(x, v)
         upper, lower = self.tv_of(1 / at_least), self.tv_of(1 / at_most)
         if (most > _ONE_SHOT_STEPS).any():
             lower = where(most > _ONE_SHOT_STEPS, self.named("tv"), lower)
-        return self._over_steps(hull(upper, lower).only(determinant.low > 0))
+        return self._over_steps(hull(upper, lower).only(determinant.low > 0), inflates=True)
 
     def energy_form(self) -> Matrix:
         """Floats in proportion to the form whose value at a gap is its energy."""

@@ -97,7 +97,10 @@ def close(problem: Problem, boxes: Array) -> tuple[Array, Array]:
 
 
 def _blame(left: Enclosure, right: Enclosure, slope_weight: float) -> Array:
-    return left.blame + right.blame + slope_weight * np.abs(left.slopes - right.slopes)
+    both = left.blame + right.blame + slope_weight * np.abs(left.slopes - right.slopes)
+    # While the larger side may be 0, narrowing a positive smaller side cannot help.
+    hopeless = (left.low > 0) & (right.low <= 0) & (right.high > 0)
+    return np.where(hopeless[:, None], right.blame + 0.1 * both, both)
 
 
 def _holds_inside(claim: tuple[Array, Array], edge: tuple[Array, Array]) -> Array:

@@ -36,8 +36,9 @@ def read_limited_text(path: Path, limit: int) -> str:
 def entries_of(path: Path) -> Iterator[dict[str, Any]]:
     """The entries of a file. An `EntryError` raised in the block gets the file's name and line."""
     text = read_limited_text(path, MAX_FILE_BYTES)
-    # TOML allows neither Greek letters in a bare key nor a typographic minus in a number.
-    text = _BARE_KEY.sub(lambda match: spell_out(match[0]), text).replace("−", "-")
+    # TOML allows neither Greek letters in a bare key nor a typographic minus or space.
+    text = _BARE_KEY.sub(lambda match: spell_out(match[0]), text)
+    text = text.replace("−", "-").replace("\xa0", " ")
     try:
         yield _known_keys(_parse(path, text))
     except EntryError as error:

@@ -70,15 +70,18 @@ def _monotone(x: Enclosure, function: Function, elasticity: Function) -> Enclosu
         return Enclosure.between(*ends, x.axes)
 
     low, high = x.ends()
-    return _through(x, image, (elasticity(low), elasticity(high)), (low > 0) | (high < 0))
+    return _through(x, image, (elasticity(low), elasticity(high)), (low >= 0) | (high <= 0))
 
 
 def _through_zero(function: Function, derivative: Function) -> Callable[[Enclosure], Enclosure]:
     slope = derivative(0.0)
 
+    def elasticity(z: Array) -> Array:
+        return np.where(z == 0, 1, z * derivative(z) / function(z))
+
     def apply(x: Enclosure) -> Enclosure:
         tangent = x * Enclosure.between(*outward(slope, slope, _LIBRARY_PAD), x.axes)
-        general = _monotone(x, function, lambda z: z * derivative(z) / function(z))
+        general = _monotone(x, function, elasticity)
         return where(abs(x).ends()[1] < _SMALL, tangent, general)
 
     return apply

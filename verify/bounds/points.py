@@ -36,7 +36,13 @@ _EXACT: dict[str, Callable[..., Scalar]] = {
     "/": operator.truediv,
     "abs": abs,
 }
-_RATIONAL = dict(_EXACT, min=min, max=max, floor=math.floor, ceil=math.ceil)
+_RATIONAL: dict[str, Callable[..., Scalar]] = {
+    **_EXACT,
+    "min": min,
+    "max": max,
+    "floor": math.floor,
+    "ceil": math.ceil,
+}
 # A rational function value at a rational argument.
 _SPECIAL_VALUES: dict[tuple[str, Fraction | int], int] = {
     **{(name, 0): 0 for name in ("expm1", "log1p", "erf", "sin", "tan", "atan", "sinh", "tanh")},

@@ -155,9 +155,9 @@ class _Prover:
     def _differences(self, link: Comparison) -> Iterator[tuple[Expression, bool]]:
         """Expressions that are all positive, or not negative, exactly when the link holds."""
         if (link.left, link.right) == (Name("spectral_radius"), Number(Fraction(1))):
-            if link.relation != "<":
+            if link.relation == "==":
                 raise _NoProofError
-            yield from ((margin, True) for margin in self._margins())
+            yield from ((margin, link.relation == "<") for margin in self._margins())
         else:
             left, right = self.expression(link.left), self.expression(link.right)
             has_root = any(not one.exp.is_Integer for one in (left - right).atoms(sympy.Pow))
@@ -165,8 +165,6 @@ class _Prover:
             yield right**power - left**power, link.relation == "<"
 
     def link(self, link: Comparison) -> str:
-        if link.left == Name("spectral_radius") and link.relation == "<=":
-            link = Comparison(link.left, "<", link.right)
         differences = list(self._differences(link))
         if all(
             not strict and self.signs.is_small(one) and vanishes(one) for one, strict in differences
