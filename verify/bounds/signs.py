@@ -9,7 +9,7 @@ import sympy
 Expression: TypeAlias = Any
 
 _MAX_OPERATIONS = 400
-_MAX_TERMS = 1500
+_MAX_TERMS = 300
 # Exponentials become powers of one variable, of at most this degree.
 _MAX_RATE = 64
 
