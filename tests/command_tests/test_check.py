@@ -72,6 +72,12 @@ def test_evidence_that_gives_up_is_undecided_and_never_as_expected():
     assert not result.as_expected
 
 
+def test_a_crash_does_not_read_as_a_refutation(cli, catalogue_of):
+    catalogue_of(replace(claim_that_is(PROVED, None), evidence=lambda effort: 1 / 0))
+    outcome = cli("check")
+    assert (outcome.status, outcome.out) == (70, "")
+
+
 def test_listing_computes_nothing(cli, catalogue_of):
     catalogue_of(replace(claim_that_is(PROVED, None), evidence=None))
     assert cli("check", "--list", "--json").json["claims"][0]["verdict"] is None

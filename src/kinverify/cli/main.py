@@ -52,6 +52,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         _stop("error", option + error.message, Status.BAD_INPUT)
     except InconclusiveError as error:
         _stop("inconclusive", str(error), Status.UNDECIDED)
+    except MemoryError:
+        _stop("inconclusive", "out of memory", Status.UNDECIDED)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         _stop("error", cause, Status.BAD_INPUT)
@@ -59,6 +61,10 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         sys.exit(Status.INTERRUPTED)
     except _USAGE_ERROR as error:
         _stop("error", error.format_message(), Status.BAD_INPUT)
+    except Exception as error:
+        # Python's own status, 1, would read as a refutation.
+        sys.__excepthook__(type(error), error, error.__traceback__)
+        _stop("internal error", "this is a fault in kinverify, and no verdict", Status.CRASHED)
     sys.exit(status or Status.AS_EXPECTED)
 
 

@@ -11,6 +11,7 @@ class Status(IntEnum):
     FAILED = 1
     BAD_INPUT = 2
     UNDECIDED = 3
+    CRASHED = 70
     INTERRUPTED = 130
 
 
