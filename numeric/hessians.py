@@ -99,7 +99,8 @@ def read_hessian(value: MatrixLike | Hessian, option: str = "hessian") -> Hessia
         if rows[j][i] != entry:
             raise InputError(
                 f"must be symmetric, but entry ({i + 1},{j + 1}) is {write_number(entry)} "
-                f"and entry ({j + 1},{i + 1}) is {write_number(rows[j][i])}",
+                f"and entry ({j + 1},{i + 1}) is {write_number(rows[j][i])}; "
+                "to remove rounding errors, average it with its transpose",
                 option,
             )
     return Hessian(len(rows), entries)

@@ -10,10 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
-from math import prod
+from functools import cached_property
+from math import log10, prod
 
-from flint import arb, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly
+from flint import arb, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly, fmpz
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InputError
@@ -22,8 +22,11 @@ from kinverify.numeric.balls import rational
 from kinverify.numeric.confirmed import NeedsPrecision
 from kinverify.numeric.hessians import Hessian
 from kinverify.numeric.matrices import Matrix, Vector
+from kinverify.numeric.real_roots import real_roots
 
 MAX_COUPLED_COORDINATES = 200
+# A block's coordinates, times the digits of its largest entry over a common denominator.
+MAX_BLOCK_DIGITS = 30_000
 
 # A polynomial with rational coefficients, standing for its value at a mode's curvature.
 Polynomial = Scalar
@@ -59,8 +62,14 @@ class Mode:
         minimal = self.minimal_polynomial
         if minimal.degree() == 1:
             return arb(polynomial(-minimal[0] / minimal[1]))
-        roots = _real_roots(tuple(map(int, minimal.numer().coeffs())), ctx.prec)
-        return arb_poly(polynomial)(roots[self.root])
+        roots, bits = real_roots(self._coefficients, ctx.prec)
+        with ctx.workprec(bits):
+            value = arb_poly(polynomial.numer())(roots[self.root]) / polynomial.denom()
+        return +value
+
+    @cached_property
+    def _coefficients(self) -> tuple[int, ...]:
+        return tuple(map(int, self.minimal_polynomial.numer().coeffs()))
 
     @property
     def points(self) -> tuple[Vector, ...]:
@@ -73,15 +82,6 @@ class Mode:
         return tuple(points)
 
 
-@lru_cache(maxsize=8)
-def _real_roots(coefficients: tuple[int, ...], precision: int) -> tuple[Scalar, ...]:
-    polynomial, degree = fmpq_poly(list(coefficients)), len(coefficients) - 1
-    # Roots are isolated about three times as fast when they lie around zero.
-    centre = fmpq(-16 * coefficients[-2] // (degree * coefficients[-1]), 16)
-    roots = (root.real for root, _ in polynomial(fmpq_poly([centre, 1])).complex_roots())
-    return tuple(root + centre for root in sorted(roots, key=lambda root: root.mid()))
-
-
 def split_into_modes(
     hessian: Hessian, x: Sequence[Fraction], v: Sequence[Fraction]
 ) -> tuple[Mode, ...]:
@@ -92,6 +92,7 @@ def split_into_modes(
             size = len(block)
             entries = [rational(hessian.entries.get((i, j), 0)) for i in block for j in block]
             matrix = fmpq_mat(size, size, entries)
+            _refuse_long_entries(entries, size)
             point = fmpq_mat([[rational(x[i]), rational(v[i])] for i in block])
             factors = matrix.charpoly().factor()[1]
             minimal = prod((factor for factor, _ in factors), start=_ONE)
@@ -125,18 +126,35 @@ def _coupled_blocks(hessian: Hessian) -> Iterator[list[int]]:
         if len(block) > MAX_COUPLED_COORDINATES:
             raise InputError(
                 f"couples {len(block)} coordinates, past the limit of {MAX_COUPLED_COORDINATES} "
-                "for exact values; give its eigenvalues as 'diag(...)'",
+                "for exact values; change to its eigenbasis, and give it as 'diag(...)'",
                 "hessian",
             )
         yield block
 
 
+def _refuse_long_entries(entries: Sequence[Scalar], size: int) -> None:
+    """The characteristic polynomial is exact, so its cost grows with the entries' length."""
+    largest, denominator = max(map(abs, entries)), fmpz(1)
+    for entry in entries if size > 1 else ():
+        denominator = denominator.lcm(entry.denom())
+        if size * (largest * denominator).floor().bit_length() * log10(2) > MAX_BLOCK_DIGITS:
+            raise InputError(
+                f"spans more than {MAX_BLOCK_DIGITS // size:,} digits, the limit for {size} "
+                "coupled coordinates; round its entries to fewer decimal places",
+                "hessian",
+            )
+
+
 def _resolvent_numerator(matrix: Scalar, point: Scalar, minimal: Polynomial) -> Matrix:
     """N in point' (z - H)^-1 point = N(z) / minimal(z). The residues are the inner products."""
-    moments, image, transposed = [], point, point.transpose()
-    for _ in range(minimal.degree()):
-        moments.append((transposed * image).entries())
-        image = matrix * image
+    # Whole numbers multiply without the cost of cancelling common factors.
+    (whole, unit), (image, divisor) = matrix.numer_denom(), point.numer_denom()
+    moments = []
+    for power in range(minimal.degree()):
+        # H is symmetric, so each side of the product takes half of the power.
+        earlier, image = image, whole * image if power % 2 else image
+        products = (earlier.transpose() * image).entries()
+        moments.append([fmpq(entry, divisor**2 * unit**power) for entry in products])
     series = (fmpq_poly(list(entry)) for entry in zip(*reversed(moments), strict=True))
     return Matrix(*((entry * minimal).right_shift(minimal.degree()) for entry in series))
 

@@ -1,15 +1,18 @@
 import json
+from math import prod
 
 import mpmath
 import numpy as np
 import pytest
 from exact_tests import plain
 from exact_tests.plain import agrees, mp
+from flint import arb, ctx, fmpq, fmpq_poly
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from kinverify import InputError, exact
 from kinverify.numeric.hessians import read_hessian
+from kinverify.numeric.real_roots import real_roots
 
 SMALL = st.integers(-3, 3)
 
@@ -69,6 +72,32 @@ def test_singular_noise_with_irrational_modes():
 )
 def test_hessians_as_people_type_them(typed):
     assert read_hessian(typed).to_array().tolist() == [[2, 1], [1, 3]]
+
+
+@pytest.mark.parametrize("shift", [1, -1, 0])
+def test_eigenvalues_that_only_rounding_parts(shift):
+    column = np.sin(np.arange(1, 9))
+    hessian = [
+        [repr(x) for x in row] for row in (shift * np.eye(8) + np.outer(column, column)).tolist()
+    ]
+    check("OBABO", hessian, list(range(16)))
+
+
+@given(st.sets(st.tuples(SMALL.filter(bool), st.integers(-4, 4)), min_size=2, max_size=12))
+def test_each_root_of_a_cluster_gets_its_own_ball(parts):
+    roots = sorted(centre + fmpq(offset, 10**30) for centre, offset in parts)
+    polynomial = prod(fmpq_poly([-root, 1]) for root in roots)
+    balls, bits = real_roots(tuple(map(int, polynomial.numer().coeffs())), 200)
+    with ctx.workprec(2 * bits):
+        for ball, root in zip(balls, roots, strict=True):
+            assert ball.overlaps(arb(root))
+            assert ball.rel_accuracy_bits() > 200
+
+
+def test_entries_of_too_many_digits_are_refused():
+    hessian = [["1e2000" if i == j else "1e-2000" for j in range(20)] for i in range(20)]
+    with pytest.raises(InputError, match="round its entries"):
+        exact(gamma=1, h=1, n=1, hessian=hessian, gap=np.ones(40))
 
 
 def test_too_many_coupled_coordinates_are_refused():
