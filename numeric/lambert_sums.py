@@ -9,7 +9,7 @@ sum, as in Euclid's algorithm.
 
 from math import log
 
-from flint import acb, acb_poly, acb_series, arb
+from flint import acb, acb_series, arb
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.model.errors import InconclusiveError
@@ -19,7 +19,6 @@ from kinverify.numeric.balls import (
     exponentials,
     nearest_integer,
     reduced_angle,
-    reduced_rate,
     series_length,
     within,
 )
@@ -91,7 +90,7 @@ def _turning_forward(
         # A wider margin costs more single terms and saves orders of a series, dear at many digits.
         widest = min((n - 1) // 8, nearest_integer((arb.pi() / frequency).lower()) - 5)
         if widest >= bits // 8:
-            margin = min(widest, max(bits // 8, bits * bits // 2000))
+            margin = min(widest, 2 * bits, max(bits // 8, bits * bits // 2000))
             return _abel_plana(growth, ratio, frequency, n, accuracy, margin)
     if terms > MAX_LAMBERT_TERMS:
         raise InconclusiveError(
@@ -186,8 +185,7 @@ def _antidifference(
         remainder *= (order - 1) * order / (2 * arb.pi() * margin) ** 2
     rate = acb(growth, frequency)
     phase = ratio * acb(0, frequency * k).exp()
-    total = _lerch(phase, acb(0, -growth / frequency), accuracy + _bits_in(1 / frequency))
-    total /= acb(0, frequency)
+    total = _lerch(phase, acb(0, -growth / frequency)) / acb(0, frequency)
     with series_length(order):
         top = phase * acb_series([0, rate]).exp()
         bottom = 1 - phase * acb_series([0, acb(0, frequency)]).exp()
@@ -199,21 +197,12 @@ def _antidifference(
     return (growth * k).exp() * (total + _complex_error(remainder))
 
 
-def _lerch(z: Scalar, shift: Scalar, accuracy: int) -> Scalar:
-    """The sum over j >= 1 of z^j / (j + shift), for z near the unit circle, as a series in log z.
-
-    Arb's own hypergeometric function can stall near z = e^(i pi/3).
-    """
-    x = reduced_rate(any_logarithm(z))
-    if not (abs(x) < 5 and x.real < 0):
+def _lerch(z: Scalar, shift: Scalar) -> Scalar:
+    """The sum over j >= 1 of z^j / (j + shift), for |z| < 1."""
+    if not (abs(z) < 1 and shift.is_finite()):
         raise NeedsPrecision
-    # The generating function of the Bernoulli polynomials is at most this on the circle |t| = 6.
-    largest = 30 * (6 * abs(shift + 1)).exp()
-    reach, factor = abs(x) / 6, (-shift * x).exp()
-    order = nearest_integer((accuracy + _bits_in(largest * factor)) / -reach.log_base(2)) + 2
-    with series_length(order):
-        numbers = acb_series([arb.bernoulli(j) / arb.fac_ui(j) for j in range(order)])
-        bernoulli = acb_series([0, shift + 1]).exp() * numbers
-    series = acb_poly(bernoulli.coeffs()[1:]).integral()(x)
-    series += _complex_error(largest * reach**order / (1 - reach))
-    return -factor * ((-x).log() + arb.const_euler() + (shift + 1).digamma() + series)
+    # Arb can stall near z = e^(i pi/3). The even terms of a series in sqrt(z) stay clear of it.
+    if 0.5 < abs(z.mid().arg()).mid() < 1.8:
+        root = z.sqrt()
+        return _lerch(root, 2 * shift) + _lerch(-root, 2 * shift)
+    return z / (1 + shift) * z.hypgeom_2f1(1, 1 + shift, 2 + shift, abc=True)

@@ -57,6 +57,27 @@ def test_hard_sums(case):
     assert check(*case)
 
 
+def test_many_digits_widen_the_margin_and_keep_the_sum(monkeypatch):
+    def theta():
+        return (
+            exact(gamma="0.1", h="0.002", n=9000, alpha=1, gap="1,0", digits=200)
+            .values["theta"]
+            .text
+        )
+
+    by_residues = theta()
+    monkeypatch.setattr(one_shot, "oscillates", lambda growth, frequency: False)
+    assert theta() == by_residues
+
+
+@pytest.mark.parametrize("angle", ["0.01", "0.6", "1.0472", "-1.7", "3.1416"])
+def test_the_lerch_sum_at_every_angle(angle):
+    with ctx.workprec(300):
+        z, shift = acb("-0.1", angle).exp(), acb(0, -7)
+        truth = sum(z**j / (j + shift) for j in range(1, 800))
+        assert abs(lambert_sums._lerch(z, shift) - truth) < 1e-30
+
+
 def test_dropping_the_poles_residues_gives_a_wrong_sum(monkeypatch):
     whole = lambert_sums._lambert_sum
 
