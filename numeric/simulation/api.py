@@ -1,6 +1,7 @@
 """`simulate`: run coupled pairs of chains, and report how often they fail to meet."""
 
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from pathlib import Path
@@ -37,6 +38,8 @@ MAX_KEPT_NUMBERS = 10**8
 # Below this many effective pairs, a weighted estimate's error bar is itself too uncertain.
 LEAST_EFFECTIVE_PAIRS = 100
 _SMALLEST_ESTIMATE = 1e-140
+# The rounding error of a state may be this share of its spread.
+_ROUNDING_SHARE = 1e-3
 
 
 def simulate(
@@ -98,6 +101,8 @@ def simulate(
         total += summary
         kept += [summary.kept] if summary.kept else []
 
+    if not weighted:
+        _refuse_rounding(job, total)
     share = total.unmet / count
     result = Simulation(
         coupling=name,
@@ -124,10 +129,18 @@ def simulate(
 
 
 def _refuse_destination(out: Path) -> None:
-    if out.exists():
-        raise InputError(f"{quoted(out)} exists already; name a new file", "out")
-    if not out.parent.is_dir():
-        raise InputError(f"is in a folder that does not exist: {quoted(out.parent)}", "out")
+    """Try the file now, so that a long run is not lost for want of it."""
+    try:
+        out.touch(exist_ok=False)
+        out.unlink()
+    except FileExistsError:
+        raise InputError(f"{quoted(out)} exists already; name a new file", "out") from None
+    except OSError as error:
+        if not os.path.isdir(out.parent):
+            raise InputError(
+                f"is in a folder that does not exist: {quoted(out.parent)}", "out"
+            ) from None
+        raise InputError(f"{quoted(out)} cannot be written: {error.strerror}", "out") from None
 
 
 def _refuse_keeping(numbers: int, weighted: bool) -> None:
@@ -138,6 +151,20 @@ def _refuse_keeping(numbers: int, weighted: bool) -> None:
             f"are too many to keep: that is {numbers:,} numbers, past the limit of "
             f"{MAX_KEPT_NUMBERS:,}",
             "pairs",
+        )
+
+
+def _refuse_rounding(job: Job, total: Summary) -> None:
+    """Both chains are rounded to the size of the larger, since the second is held as a gap."""
+    noise = np.abs(job.problem.program.step.moves[..., 3]).max()
+    tallies = total.first, total.second
+    spreads = np.sqrt([tally.variance for tally in tallies])
+    sizes = (np.abs([tally.mean for tally in tallies]) + spreads).max(axis=0)
+    swamped = np.finfo(float).eps * sizes > _ROUNDING_SHARE * np.maximum(spreads.min(axis=0), noise)
+    if noise and swamped.any():
+        raise InconclusiveError(
+            f"a chain is at {sizes[swamped].max():.3g}, where floats round away the noise; "
+            "start nearer the origin"
         )
 
 
@@ -215,13 +242,23 @@ def _weighted(result: Simulation, job: Job, total: Summary, size: int) -> Simula
             "round at every step; use `exact` for a probability this small"
         )
     # If all weights agree, a kind of pair too rare to have been seen may still differ.
-    unseen = estimate * binomial_interval(0, result.pairs, result.confidence)[1]
+    rare = binomial_interval(0, result.pairs, result.confidence)[1]
+    unseen = estimate * rare
     reach = max(normal_quantile(result.confidence) * stderr, unseen)
+    # On a non-linear chain such pairs, say on two sides of a barrier, may never meet at all.
+    hidden = 0.0 if job.problem.is_linear else rare
+    caution = (
+        "The chain is not linear, so paths too rare to have been drawn, such as those that cross "
+        f"a barrier, could add {hidden:.2g}. The interval allows for that; the standard error "
+        "does not."
+    )
+    high = min(1.0, estimate + reach + hidden)
     return replace(
         result,
         not_met=estimate,
         stderr=stderr,
-        interval=(min(max(0.0, estimate - reach), 1 - unseen), min(1.0, estimate + reach)),
+        interval=(min(max(0.0, estimate - reach), 1 - unseen), high),
+        notes=(*result.notes, caution) if hidden > reach else result.notes,
         unmet_pairs=None,
         effective_pairs=effective,
         first=None,

@@ -1,24 +1,39 @@
-"""NumPy's `Generator(SFC64)`, inlined: the same normals and uniforms, bit for bit.
+"""NumPy's `Generator(SFC64)`, inlined: the same uniforms, and the same normals to rounding.
 
 Numba reaches a `Generator` through a function pointer for each draw. With the four words of state
 in registers a normal costs a quarter of that, and the normals are most of a simulation's work.
+SFC64 is Chris Doty-Humphrey's, and the ziggurat is Marsaglia and Tsang's in NumPy's layout of bits.
 """
 
 import math
 from typing import Any
 
 import numpy as np
-from numba.np.random import _constants as ziggurat
 
 from kinverify.numeric.simulation.compiling import helper, kernel
 from kinverify.numeric.simulation.layout import Floats, Words
 
-_SIGNED_WIDTHS = np.concatenate([ziggurat.wi_double, -ziggurat.wi_double])
-_LIMITS = ziggurat.ki_double.astype(np.int64)
-_HEIGHTS = ziggurat.fi_double
-_TAIL_START, _TAIL_SCALE = ziggurat.ziggurat_nor_r, ziggurat.ziggurat_nor_inv_r
 _MANTISSA = 2**52 - 1
 _u = np.uint64
+# From here on, 256 layers of equal area just reach the top of the density.
+_TAIL_START = 3.654152885361009
+_TAIL_SCALE = 1 / _TAIL_START
+
+
+def _layer_widths() -> Floats:
+    """Layer 0 is the base, widened by the area of the tail; layers 1 to 255 run from the top."""
+    edges, foot = [_TAIL_START], math.exp(-(_TAIL_START**2) / 2)
+    area = _TAIL_START * foot + math.sqrt(math.pi / 2) * math.erfc(_TAIL_START / math.sqrt(2))
+    while len(edges) < 255:
+        edges.append(math.sqrt(-2 * math.log(area / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))
+    return np.array([area / foot, *reversed(edges)])
+
+
+_WIDTHS = _layer_widths()
+_SIGNED_WIDTHS = np.concatenate([_WIDTHS, -_WIDTHS]) / 2.0**52
+# Within the width of the layer above, a point is sure to lie under the density.
+_LIMITS = (2.0**52 * np.array([_TAIL_START, 0, *_WIDTHS[1:-1]]) / _WIDTHS).astype(np.int64)
+_HEIGHTS = np.exp(-(np.array([0, *_WIDTHS[1:]]) ** 2) / 2)
 
 
 def new_streams(rng: np.random.Generator, count: int) -> Words:

@@ -78,3 +78,8 @@ def sin(x: float) -> float:
 @inlined
 def cos(x: float) -> float:
     return _shifted_sine(x, 0.5)
+
+
+@inlined
+def log_slope(x: float) -> float:
+    return 1 / x if x >= 0 else math.nan

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import sympy
-from sympy.codegen.cfunctions import expm1, log1p
+from sympy.codegen.cfunctions import expm1
 from sympy.printing.pycode import PythonCodePrinter
 
 from kinverify.model.errors import InputError
@@ -40,6 +40,29 @@ class softplus(_Opaque):
         return 1 / (1 + sympy.exp(-self.args[0]))
 
 
+class logarithm(_Opaque):
+    """Its derivative is undefined where it is, so a chain that leaves U's domain is reported."""
+
+    def fdiff(self, argindex: int = 1) -> Any:
+        return log_slope(self.args[0])
+
+
+class log_slope(_Opaque):
+    pass
+
+
+class logarithm1p(_Opaque):
+    def fdiff(self, argindex: int = 1) -> Any:
+        return log_slope(1 + self.args[0])
+
+
+def _log(value: Any) -> Any:
+    if isinstance(value, sympy.cosh):
+        # The plain derivative is inf/inf for a large argument.
+        return softplus(2 * value.args[0]) - value.args[0] - sympy.log(2)
+    return sympy.log(value) if value.is_number else logarithm(value)
+
+
 def _largest(*values: Any) -> Any:
     half = len(values) // 2
     return larger(_largest(*values[:half]), _largest(*values[half:])) if half else values[0]
@@ -61,7 +84,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "max": _largest,
     "min": lambda *values: -_largest(*map(operator.neg, values)),
     "expm1": expm1,
-    "log1p": log1p,
+    "log": _log,
+    "log1p": logarithm1p,
     "floor": _jumps,
     "ceil": _jumps,
 }
@@ -75,6 +99,9 @@ class _Printer(PythonCodePrinter):  # type: ignore[misc]
 
     def _print_Pow(self, power: Any, rational: bool = False) -> str:
         base, exponent = f"({self._print(power.base)})", power.exp
+        # Numba's own negative power of 0.0 raises, and would leave the force half written.
+        if exponent.is_Rational and exponent < 0:
+            return f"(1.0/{self._print(sympy.Pow(power.base, -exponent, evaluate=False))})"
         if exponent.is_Integer:
             return f"({base}**{exponent})"
         if exponent.is_Rational and exponent.q == 2:
@@ -84,7 +111,13 @@ class _Printer(PythonCodePrinter):  # type: ignore[misc]
     def _print_vectorised(self, value: Any) -> str:
         return f"elementary.{type(value).__name__}({self._print(value.args[0])})"
 
-    _print_exp = _print_tanh = _print_sin = _print_cos = _print_vectorised
+    _print_exp = _print_tanh = _print_sin = _print_cos = _print_log_slope = _print_vectorised
+
+    def _print_logarithm(self, value: Any) -> str:
+        return f"math.log({self._print(value.args[0])})"
+
+    def _print_logarithm1p(self, value: Any) -> str:
+        return f"math.log1p({self._print(value.args[0])})"
 
     def _print_softplus(self, value: Any) -> str:
         return f"numpy.logaddexp(0.0, {self._print(value.args[0])})"

@@ -7,6 +7,7 @@ import numpy as np
 from kinverify.numeric.simulation.compiling import call, helper, inlined
 from kinverify.numeric.simulation.draws import uniform
 from kinverify.numeric.simulation.layout import (
+    ALONE,
     BOTH_MOVED,
     ENERGY,
     FIRST_ENERGY,
@@ -32,6 +33,8 @@ from kinverify.numeric.simulation.layout import (
 )
 
 _ROUNDING = 2.0**-52
+# A proposal whose energy rises by more is sure to be refused.
+_WILD_RISE = 1e6
 
 
 @inlined
@@ -39,6 +42,14 @@ def move(row: Floats, weights: Floats, draws: Floats, sums: Floats, count: int) 
     """One coordinate of both chains: (x, v) becomes `weights` times (x, v, force, noise)."""
     xx, xv, xf, xn = weights[0, 0], weights[0, 1], weights[0, 2], weights[0, 3]
     vx, vv, vf, vn = weights[1, 0], weights[1, 1], weights[1, 2], weights[1, 3]
+    if xx == 1 and xv == 0 and xf == 0 and xn == 0:
+        for i in range(count):
+            x, v, force, noise = row[X + i], row[V + i], row[FORCE + i], draws[NOISE + i]
+            row[V + i] = vx * x + vv * v + vf * force + vn * noise
+            x, v, force = row[GAP_X + i], row[GAP_V + i], row[GAP_FORCE + i]
+            noise = sums[SCALE + i] * draws[SHIFT + i]
+            row[GAP_V + i] = vx * x + vv * v + vf * force + vn * noise
+        return
     for i in range(count):
         x, v, force, noise = row[X + i], row[V + i], row[FORCE + i], draws[NOISE + i]
         row[X + i] = xx * x + xv * v + xf * force + xn * noise
@@ -139,6 +150,26 @@ def tally_energies(
 
 
 @helper
+def restart_alone(tile: Floats, saved: Floats, ledger: Floats, count: int) -> bool:
+    """Go back to before the proposals, if a first chain's is huge or not a number.
+
+    Such a proposal swamps the second chain's, which is held as a gap from it. As it is sure to be
+    refused, the second chain takes the first's place for another try.
+    """
+    rises, alone, wild = ledger[FIRST_ENERGY], ledger[ALONE], 0
+    for i in range(count):
+        if not (rises[i] < _WILD_RISE or alone[i]) and ledger[MET_AT, i] == np.inf:
+            alone[i] = wild = 1
+    for i in range(count if wild else 0):
+        rises[i] = ledger[SECOND_ENERGY, i] = 0.0
+        for c in range(len(tile)):
+            for state, gap in ((X + i, GAP_X + i), (V + i, GAP_V + i)):
+                tile[c, state] = saved[c, state] + alone[i] * saved[c, gap]
+                tile[c, gap] = (1 - alone[i]) * saved[c, gap]
+    return wild > 0
+
+
+@helper
 def decide(tile: Floats, saved: Floats, ledger: Floats, stream: Words, count: int) -> bool:
     """Test both proposals with one uniform. A refused chain goes back with its velocity flipped.
 
@@ -147,7 +178,8 @@ def decide(tile: Floats, saved: Floats, ledger: Floats, stream: Words, count: in
     any_refused = False
     for i in range(count):
         draw = uniform(stream)
-        first_rise, second_rise = ledger[FIRST_ENERGY, i], ledger[SECOND_ENERGY, i]
+        first_rise = np.inf if ledger[ALONE, i] else ledger[FIRST_ENERGY, i]
+        second_rise, ledger[ALONE, i] = ledger[SECOND_ENERGY, i], 0.0
         first = draw < 1 - first_rise or draw < np.exp(-first_rise)
         second = draw < 1 - second_rise or draw < np.exp(-second_rise)
         ledger[BOTH_MOVED, i] = first and second

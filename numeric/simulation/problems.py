@@ -171,10 +171,13 @@ def _read_potential(
             )
         return read_quadratic(matrix, dimension, "hessian")
     if potential is None and gradient is None:
-        return Quadratic(to_floats([read_number(alpha or 0, "alpha")], "alpha"), None)
+        curvature = read_number(0 if alpha is None else alpha, "alpha")
+        return Quadratic(to_floats([curvature], "alpha"), None)
     if scheme.is_diffusion:
         raise InputError("'exact' is known only for a quadratic: give alpha or a hessian", "scheme")
     if gradient is None:
+        if callable(potential):
+            raise InputError("must be a formula; give a function as gradient", "potential")
         return read_formula(str(potential), dimension, with_energy=scheme.metropolis)
     if scheme.metropolis and energy is None:
         raise InputError(f"is needed beside the gradient: {scheme} tests U itself", "energy")
@@ -195,6 +198,6 @@ def _eigenvector(problem: Problem, fast: bool) -> Floats:
         raise InputError("can be 'fast' or 'slow' only for a quadratic in one dimension", "gap")
     values, vectors = np.linalg.eig(compose(problem.program.operations)[0, :, :2])
     chosen = vectors[:, np.argsort(np.abs(values))[0 if fast else 1]]
-    if np.iscomplexobj(values) or problem.program.parts == 1 or chosen[0] == 0:
+    if values.imag.any() or problem.program.parts == 1 or chosen[0] == 0:
         raise InputError("cannot be 'fast' or 'slow': there is no real eigenvector (1, v)", "gap")
-    return np.asarray(chosen / chosen[0]).reshape(2, 1)
+    return np.asarray(chosen.real / chosen[0].real).reshape(2, 1)

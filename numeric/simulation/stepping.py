@@ -22,6 +22,7 @@ from kinverify.numeric.simulation.layout import (
     MET_AT,
     MIRRORED,
     NORM,
+    NOTHING,
     PROPOSE,
     RECORD_FIELDS,
     REFRESH,
@@ -154,29 +155,41 @@ def advance(
                 _fill(sums[0, SCALE:], 1.0 if kind == STEERED else 0.0, count)
             # Noise that no other coordinate needs is drawn just in time, into one warm row.
             stored = int(has_axes or replay)
-            for index in range(len(step.moves)):
-                normal, sequel = step.normals[index], step.sequels[index]
-                noisy, normal = normal >= 0, max(normal, 0)
+            index = proposal = 0
+            while index < len(step.moves):
+                # A row takes all the moves up to the next sequel while it is in the cache.
+                earliest = index
+                while step.sequels[index] == NOTHING and index + 1 < len(step.moves):
+                    index += 1
+                sequel = step.sequels[index]
                 for c in range(dimension):
-                    weights, line = step.moves[index, c * modal], draws[c * stored, normal]
-                    if noisy and not stored:
-                        fill_normals(stream, line, count)
-                    if noisy and kind == STEERED:
-                        feedback = rule.feedback[k, normal, c * planned]
-                        shifts.steer(tile[c], feedback, line, sums[0], count)
-                    moves.move(tile[c], weights, line, sums[normal * (kind == MIRRORED)], count)
+                    row = tile[c]
+                    for each in range(earliest, index + 1):
+                        noisy, normal = step.normals[each] >= 0, max(step.normals[each], 0)
+                        weights, line = step.moves[each, c * modal], draws[c * stored, normal]
+                        if noisy and not stored:
+                            fill_normals(stream, line, count)
+                        if noisy and kind == STEERED:
+                            feedback = rule.feedback[k, normal, c * planned]
+                            shifts.steer(row, feedback, line, sums[0], count)
+                        moves.move(row, weights, line, sums[normal * (kind == MIRRORED)], count)
                 stale = sequel == REFRESH
                 if sequel == PROPOSE:
+                    proposal = index
                     _fill(ledger[FIRST_ENERGY], 0.0, count)
                     _fill(ledger[SECOND_ENERGY], 0.0, count)
                     for c in range(dimension):
                         _copy(tile[c], saved[c], saved.shape[1])
                 if sequel >= PROPOSE:
                     moves.tally_energies(energy, step.curvatures, tile, ledger, count)
-                if sequel == DECIDE:
-                    stale = moves.decide(tile, saved, ledger, stream, count) and force.address != 0
-                if stale:
+                if sequel == DECIDE and moves.restart_alone(tile, saved, ledger, count):
+                    moves.tally_energies(energy, step.curvatures, tile, ledger, count)
+                    index, stale = proposal, True
+                elif sequel == DECIDE:
+                    stale = moves.decide(tile, saved, ledger, stream, count)
+                if stale and force.address:
                     moves.refresh(force, tile, ledger, step.spread, apart > 0, count)
+                index += 1
             if has_axes and rule.meets:
                 accepted = ledger[ALL_ACCEPTED if kind == SWITCHED else ACCEPTED]
                 apart -= _join(tile, ledger, accepted, k + 1, count)

@@ -67,6 +67,7 @@ def test_paths_are_saved_and_no_file_is_overwritten(simulate, tmp_path):
         assert saved["first_path"].shape == (1000, 6, 2)
         assert (~saved["met"]).mean() == document["not_met"]
     assert simulate(out=path).is_refusal("--out", "exists")
+    assert simulate(out=path.with_name("x" * 300)).is_refusal("--out", "cannot be written")
 
 
 @pytest.mark.parametrize(
@@ -97,6 +98,7 @@ def test_paths_are_saved_and_no_file_is_overwritten(simulate, tmp_path):
         ({"alpha": None, "potential": "x^2", "scheme": "exact"}, ["--scheme", "quadratic"]),
         ({"trajectory": "force-free"}, ["--trajectory"]),
         ({"keep": "paths"}, ["--keep", "--out"]),
+        ({"alpha": ""}, ["--alpha"]),
         ({"confidence": 95}, ["--confidence"]),
     ],
 )

@@ -15,6 +15,7 @@ from simulation_tests.references import (
 )
 
 import kinverify
+from kinverify.model.errors import InconclusiveError
 from kinverify.numeric.simulation import horizons
 from kinverify.numeric.simulation.couplings import COUPLINGS
 from kinverify.numeric.simulation.results import BlowUpError
@@ -57,6 +58,26 @@ def test_both_chains_keep_their_laws(coupling, scheme):
 @pytest.mark.parametrize("coupling", COUPLINGS)
 def test_metropolis_chains_keep_their_laws_at_a_step_with_many_rejections(coupling):
     assert laws_are_kept(coupling, "OBABO-MH", h=0.8) == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("potential", "first", "second"),
+    [("x*log(x)", 0.2, 2.25), ("exp(x^2)", 3, 0), ("exp(x^2)", 7, 0)],
+)
+def test_a_wild_metropolis_proposal_leaves_the_other_chain_alone(potential, first, second):
+    """The first chain proposes a point with no force, or a huge one. The noise is shared."""
+    problem = {"coupling": "synchronous", "scheme": "OBABO-MH", "gamma": 1, "h": 0.6, "n": 10}
+    problem |= {"potential": potential, "pairs": 500, "keep": "pairs"}
+    both = kinverify.simulate(start=(first, 0), gap=(second - first, 0), **problem).kept
+    for chain, start in ((both.first, first), (both.second, second)):
+        alone = kinverify.simulate(start=(start, 0), gap=(0, 0), **problem).kept.first
+        np.testing.assert_allclose(chain, alone, atol=1e-7)
+
+
+@pytest.mark.parametrize(("start", "gap"), [("1e17,0", "1,0"), ("1e20,0", "-1e20,0")])
+def test_moments_that_rounding_has_swamped_are_withheld(start, gap):
+    with pytest.raises(InconclusiveError, match="round away the noise"):
+        kinverify.simulate(coupling="synchronous", alpha=1, start=start, gap=gap, pairs=99, **STEPS)
 
 
 def test_the_independent_redraw_is_caught(monkeypatch):

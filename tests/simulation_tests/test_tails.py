@@ -1,5 +1,7 @@
 """Rare events and lagged chains. Normal error bars are taken at a false-alarm rate of 1e-8."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -53,6 +55,19 @@ def test_weighted_intervals_cover_as_often_as_they_say(coupling):
     ]
     covered = sum(low <= exact <= high for low, high in intervals)
     assert stats.binomtest(covered, 150, 0.6).pvalue > 1e-8
+
+
+def test_a_weighted_interval_allows_for_pairs_that_a_barrier_parts():
+    """Half of this probability comes from paths that 2,000 weighted pairs seldom draw."""
+    problem = {"coupling": "one-shot", "gamma": 2, "h": 0.1, "n": 100}
+    problem |= {"potential": "(x^2-4)^2*0.6", "start": "2,0", "gap": "0.1,0"}
+    # Plain counting gave 43 of 1.5 million pairs.
+    counted, results = 2.9e-5, []
+    for seed in range(60):
+        with suppress(InconclusiveError):
+            results.append(kinverify.simulate(weighted=True, pairs=2000, seed=seed, **problem))
+    assert any(result.not_met + SIGMAS * result.stderr < counted for result in results)
+    assert all(result.interval[1] > counted and "barrier" in result.notes[0] for result in results)
 
 
 @pytest.mark.parametrize(
