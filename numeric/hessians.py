@@ -53,7 +53,7 @@ def read_matrix(value: MatrixLike, option: str) -> tuple[tuple[Fraction, ...], .
     """
     if isinstance(value, str):
         value = re.split(r"\s*\]\s*[,;]?\s*\[|\s*;\s*|\s*\n\s*", value.strip().rstrip(";"))
-    given = list(value) if isinstance(value, Iterable) else [value]
+    given = list(value) if _is_sequence(value) else [value]
     if len(given) > MAX_DIMENSION:
         raise InputError(f"has more rows than the limit of {MAX_DIMENSION:,}", option)
     rows = tuple(_read_row(row, option) for row in given)
@@ -64,9 +64,14 @@ def read_matrix(value: MatrixLike, option: str) -> tuple[tuple[Fraction, ...], .
     return rows
 
 
-def _read_row(row: VectorLike, option: str) -> tuple[Fraction, ...]:
-    if isinstance(row, str) or not isinstance(row, Iterable):
-        return read_vector(row, option)
+def _is_sequence(value: object) -> bool:
+    """A mapping is not: its keys would be read as the entries."""
+    return isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+
+
+def _read_row(row: Any, option: str) -> tuple[Fraction, ...]:
+    if not _is_sequence(row):
+        return read_vector(row if isinstance(row, str) else [row], option)
     # Large matrices are mostly zeros, which need no reading.
     return tuple(
         _ZERO if isinstance(entry, float) and entry == 0 else read_number(entry, option)

@@ -100,6 +100,12 @@ def test_entries_of_too_many_digits_are_refused():
         exact(gamma=1, h=1, n=1, hessian=hessian, gap=np.ones(40))
 
 
+@pytest.mark.parametrize("matrix", [{"1": 2}, [{"1": 2}]])
+def test_the_keys_of_a_mapping_are_not_taken_for_entries(matrix):
+    with pytest.raises(InputError, match="must be a finite number"):
+        exact(transitions=[matrix], noises=[[[1]]], gap=[1])
+
+
 def test_too_many_coupled_coordinates_are_refused():
     chain = np.eye(300, k=1) + np.eye(300, k=-1)
     with pytest.raises(InputError, match="couples 300"):
