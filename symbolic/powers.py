@@ -69,7 +69,8 @@ def general_power_steps() -> tuple[Step, ...]:
         solve(
             ANY_SCHEME,
             say(
-                "For {}, as with friction at zero or negative curvature,", greater(DISCRIMINANT, 0)
+                "For {}, as when there is friction and the curvature is not positive,",
+                greater(DISCRIMINANT, 0),
             ),
             (MU_PLUS**N - MU_MINUS**N) / (MU_PLUS - MU_MINUS),
         ),

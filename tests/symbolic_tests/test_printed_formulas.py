@@ -58,7 +58,7 @@ def read_gramian(reader, n, sentence):
 def test_power_and_gramian_away_from_the_edges(scheme, gamma, h, alpha, n):
     assume(gamma * h < 3)
     reader = Reader(scheme, gamma, h, alpha)
-    regime = "as with friction"
+    regime = "there is friction"
     if read_spectrum(reader) < 0:
         regime, radius = "oscillates", sympy.sqrt(reader.values[DET])
         angle = sympy.acos(reader.values[TRACE] / (2 * radius))
