@@ -3,7 +3,8 @@
 import math
 import warnings
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import mpmath
 import numpy as np
@@ -18,7 +19,7 @@ LOOP_STEPS = 50_000
 GRID_POINTS = 10**6
 LOOP_POINTS = 5_000
 
-# gamma, h, alpha and the gap, each run for STEPS steps.
+# gamma, h, the curvatures and each mode's gap, each run for STEPS steps.
 ONE_SHOT_CASES = {
     "no sign change": ("3", "1e-5", "1", "1,0"),
     "one sign change": ("3", "1e-5", "1", "1,-4"),
@@ -26,6 +27,8 @@ ONE_SHOT_CASES = {
     "300 sign changes": ("0.01", "1e-3", "1", "1,0"),
     "30,000 sign changes": ("1e-4", "0.1", "1", "1,0"),
     "geometric growth": ("1", "1e-3", "-1", "1,-2"),
+    "two frequencies, 3 oscillations": ("1", "1e-5", "1,3", "1,0"),
+    "two frequencies, 300 oscillations": ("0.01", "1e-3", "1,3", "1,0"),
 }
 
 
@@ -37,23 +40,31 @@ def obabo(gamma, h, alpha, library):
     return transition, [[sigma * h, 0], [sigma * eta * kick, sigma]]
 
 
-def mpmath_one_shot(gamma, h, alpha, gap, n):
-    """In the coordinates where the noise is white, so that a step is ten operations."""
+def mpmath_one_shot(gamma, h, alphas, gap, n):
+    """In the coordinates where the noise is white, so that a step of a mode is ten operations."""
     with mpmath.workdps(50):
-        transition, noise = map(mpmath.matrix, obabo(*map(mpmath.mpf, (gamma, h, alpha)), mpmath))
-        a, b, c, d = noise**-1 * transition * noise
-        x, v = noise**-1 * mpmath.matrix(gap.split(","))
-        theta = 0
-        for _ in range(n):
-            x, v = a * x + b * v, c * x + d * v
-            theta += 1 / (x * x + v * v)
-        return theta
+        modes = [mpmath_energies(gamma, h, alpha, gap, n) for alpha in alphas]
+        return sum(1 / reduce(add, energies) for energies in zip(*modes, strict=True))
+
+
+def mpmath_energies(gamma, h, alpha, gap, n):
+    transition, noise = map(mpmath.matrix, obabo(*map(mpmath.mpf, (gamma, h, alpha)), mpmath))
+    a, b, c, d = noise**-1 * transition * noise
+    x, v = noise**-1 * mpmath.matrix(gap)
+    for _ in range(n):
+        x, v = a * x + b * v, c * x + d * v
+        yield x * x + v * v
 
 
 def one_shot_rows() -> Iterator[Comparison]:
-    for name, (gamma, h, alpha, gap) in ONE_SHOT_CASES.items():
-        ours = partial(exact, gamma=gamma, h=h, alpha=alpha, gap=gap, digits=50)
-        loop = partial(mpmath_one_shot, gamma, h, alpha, gap, LOOP_STEPS)
+    for name, (gamma, h, curvatures, gap) in ONE_SHOT_CASES.items():
+        alphas = curvatures.split(",")
+        potential = {
+            "hessian": f"diag({curvatures})",
+            "gap": np.repeat(gap.split(","), len(alphas)),
+        }
+        ours = partial(exact, gamma=gamma, h=h, digits=50, **potential)
+        loop = partial(mpmath_one_shot, gamma, h, alphas, gap.split(","), LOOP_STEPS)
         assert abs(ours(n=LOOP_STEPS).theta / loop() - 1) < 1e-15
         yield Comparison(
             f"one-shot, 50 digits, n = 1e6, {name}",
@@ -137,6 +148,11 @@ def growth_rows() -> Iterator[Comparison]:
         hessian = 3 * np.eye(d) - np.eye(d, k=1) - np.eye(d, k=-1) + np.diag(range(d))
         return exact(gamma=1, h="0.1", n=50, hessian=hessian, gap=np.ones(2 * d))
 
+    def with_cluster(d):
+        column = np.sin(np.arange(1, d + 1))
+        hessian = np.eye(d) + np.outer(column, column)
+        return exact(gamma=1, h="0.1", n=50, hessian=hessian, gap=np.ones(2 * d))
+
     def with_points(size):
         return exact_grid(gamma=np.linspace(0.1, 9, size), h=0.01, n=500, alpha=1, dx=1)
 
@@ -145,6 +161,7 @@ def growth_rows() -> Iterator[Comparison]:
         ("`exact`, digits", with_digits, 50),
         ("`exact`, diagonal d", with_modes, 30),
         ("`exact`, coupled d", with_coupled, 8),
+        ("`exact`, clustered eigenvalues, d", with_cluster, 5),
         ("`exact_grid`, points", with_points, 300_000),
         ("`mixing`, kappa", lambda kappa: mixing(kappa=[kappa]), 10**7),
     ):
