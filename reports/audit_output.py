@@ -30,6 +30,7 @@ def audit_lines(audit: Audit) -> list[str]:
         first, *others = sorted(audit.findings, key=lambda finding: not finding.conclusive)
         lines = [f"{audit.verdict}: {first.message}"]
         lines += [f"  also: {finding.message}" for finding in others]
+    lines += [f"  not checked: {part}" for part in audit.unchecked]
     if any(ratios != (1, 1) for ratios in audit.effective.values()):
         listed = ", ".join(f"{name} {_range(*ends)}" for name, ends in audit.effective.items())
         lines.append(f"  effective over given: {listed}")
@@ -37,7 +38,9 @@ def audit_lines(audit: Audit) -> list[str]:
         read = f"  read by {_METHODS[audit.method]}, in {audit.steps:,} steps"
         if audit.tolerance:
             covered = "the mean" if audit.noise_is_sampled else "every coefficient"
-            read += f"; {covered} is checked to {audit.tolerance:.0e}"
+            read += f"; {covered} is read to {audit.tolerance:.0e}"
+            if audit.kernel:
+                read += f" at gamma h = {audit.kernel.gamma * audit.kernel.h:.2g}"
         lines.append(read)
     if audit.smallest_noise_error:
         lines.append(

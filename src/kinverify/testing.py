@@ -1,9 +1,11 @@
 """One-line tests of an integrator or a coupling, for pytest or unittest.
 
 Each assertion takes the options of `kinverify.audit`, returns its result, and raises an
-AssertionError with the diagnosis unless the verdict is a pass.
+AssertionError with the diagnosis unless the verdict is a pass. A pass that leaves something
+unchecked says so in an UncheckedWarning, since a test seldom looks at the result.
 """
 
+import warnings
 from math import log10
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 __all__ = [
+    "UncheckedWarning",
     "assert_coupling",
     "assert_order",
     "assert_scheme",
@@ -32,6 +35,10 @@ __all__ = [
 
 # pytest leaves this module out of its tracebacks.
 __tracebackhide__ = True
+
+
+class UncheckedWarning(UserWarning):
+    """The audit passed, but could not cover a parameter or a part of its range."""
 
 
 def assert_scheme(step: Code | str, scheme: SchemeLike, **options: Any) -> Audit:
@@ -65,6 +72,8 @@ def assert_snapshot(step: Code | str, snapshot: File, **options: Any) -> Audit:
 def _passing(result: Audit) -> Audit:
     if result.verdict is not Outcome.PASS:
         raise AssertionError("\n".join(map(printable, audit_lines(result))))
+    for part in result.unchecked:
+        warnings.warn(f"not checked: {part}", UncheckedWarning, stacklevel=3)
     return result
 
 

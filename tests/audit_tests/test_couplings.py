@@ -80,3 +80,22 @@ def test_singular_noise_has_no_one_shot_law():
 def test_an_integrator_is_no_coupling():
     with pytest.raises(kinverify.InputError, match="x2 and v2"):
         assert_coupling(steps.baoab, "BAOAB")
+
+
+@pytest.mark.parametrize(("shares_noise", "kinds"), [(True, []), (False, ["parting"])])
+def test_staying_together_is_tested_though_no_pair_meets(shares_noise, kinds):
+    def in_place(x, v, x2, v2, grad, h, gamma, mass, kT, rng):
+        first, second = rng.standard_normal((2, 2, *x.shape))
+        system = grad, h, gamma, mass, kT
+        x[:], v[:] = couplings.obabo(x, v, *system, first)
+        x2[:], v2[:] = couplings.obabo(x2, v2, *system, first if shares_noise else second)
+
+    result = kinverify.audit(in_place, "OBABO", coupling="any", batch=100)
+    assert [finding.kind for finding in result.findings] == kinds
+
+
+def test_a_coupling_with_its_own_force_is_inconclusive():
+    def pair_step(x, v, x2, v2, h, gamma, rng):
+        return couplings.one_shot(x, v, x2, v2, lambda x: x, h, gamma, 1, 1, rng)
+
+    assert kinverify.audit(pair_step, "OBABO").verdict == "inconclusive"

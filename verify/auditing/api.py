@@ -16,9 +16,9 @@ from kinverify.model.numbers import (
     read_seed,
 )
 from kinverify.model.schemes import Scheme, SchemeLike
+from kinverify.verify.auditing.consistency import NEAR_SCHEME
 from kinverify.verify.auditing.coordinates import coordinates_of
 from kinverify.verify.auditing.integrators import MEASURING_SAMPLES, audit_integrator
-from kinverify.verify.auditing.judging import LOST_ORDER
 from kinverify.verify.auditing.options import (
     PARAMETER_RANGE,
     read_between,
@@ -218,7 +218,7 @@ def _with_snapshots(
 def _held_to_order(result: Audit, least: int | None) -> Audit:
     if least is None:
         return result
-    result = replace(result, findings=tuple(f for f in result.findings if f.kind != LOST_ORDER))
+    result = replace(result, findings=tuple(f for f in result.findings if f.kind != NEAR_SCHEME))
     if result.findings or result.identified == DIFFUSION.name:
         return result
     if result.order is not None and result.order >= least:

@@ -14,7 +14,7 @@ from kinverify.model.errors import InputError
 from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.api import exact
-from kinverify.verify.auditing.integrators import at_unit_values
+from kinverify.verify.auditing.built_in import at_unit_values
 from kinverify.verify.auditing.measurements import SINGLE, Kernel, tolerance_for
 from kinverify.verify.auditing.reference import kernel_of, scaled_parameters
 from kinverify.verify.auditing.results import Audit, Finding, Method, ProbeError, distinct
@@ -41,6 +41,7 @@ _ENERGY = 0.45
 # Six sets of marginal samples, the meeting law, the bound by total variation, and the batch.
 _TESTS = 9
 _MOST_TIMES = 6
+_STARTED_TOGETHER = 200
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,9 @@ def audit_coupling(
     for name in ("h", "gamma"):
         if name not in keywords and getattr(design, name) is None:
             raise InputError("must be given, since the coupling does not take it", name)
+    if "grad" not in keywords:
+        message = "the coupling does not take `grad`, so it cannot be given the audit's potential"
+        return Audit((Finding("probe", message, conclusive=False),))
     notes: list[str] = []
     setting = at_unit_values(design, "mass" in keywords, "kT" in keywords, notes).central(2)
     is_stepwise = "n" not in keywords
@@ -70,14 +74,21 @@ def audit_coupling(
     chances = _chances(scheme, setting, gap, times, law)
     try:
         states, flags = _simulate(code, keywords, setting, (start, start + gap), experiment, seed)
+        distances = _distances(states)
+        met = together = distances <= experiment.meeting_tolerance
+        if is_stepwise and not met[:, :-1].any():
+            # No pair has shown what follows a meeting, so some are started as one.
+            few = replace(experiment, pairs=_STARTED_TOGETHER)
+            joined = _simulate(code, keywords, setting, (start, start), few, seed)[0]
+            together = np.insert(
+                _distances(joined) <= experiment.meeting_tolerance, 0, True, axis=1
+            )
     except ProbeError as error:
         return Audit((error.finding,))
-    distances = np.abs(states[:, 1:, 0] - states[:, 1:, 1]).max(axis=-1)
-    met = distances <= experiment.meeting_tolerance
     level = rate / _TESTS
     findings = [
         *_flags(flags, met),
-        *_parting(met),
+        *_parting(together),
         *_batch(met, experiment.batch or 1, level),
         *_meeting(dict(zip(times, distances.T, strict=True)), chances, experiment, law, level),
         *_marginals(setting.thermal(states), kernel_of(scheme, setting), setting, times, level),
@@ -88,6 +99,7 @@ def audit_coupling(
         "the meeting law was only held to total variation"
         if law == "any"
         else f"an error of {z / 2 / np.sqrt(len(met)):.2g} in the {law} meeting law is caught",
+        "each chain's law was only sampled, at that one setting: audit the plain step too",
     ]
     return Audit(
         distinct(findings),
@@ -160,6 +172,7 @@ def _simulate(
                 state = dict(zip(_STATE, history[time].reshape(4, *shape).copy(), strict=True))
                 offered = arguments_for(setting, rng) | state | {"n": experiment.n}
                 returned = call(code, keywords, offered, setting)
+                returned = tuple(state.values()) if returned is None else returned
                 if isinstance(returned, tuple | list) and len(returned) == 5:
                     said[time] = read_arrays(returned[4:], ["met"], shape[:-1], setting)
                     returned = returned[:4]
@@ -168,6 +181,12 @@ def _simulate(
             advance(1)
     by_pair = states.transpose(0, 3, 1, 2, 4).reshape(-1, calls + 1, 2, 2 * size)
     return by_pair, flags.transpose(0, 2, 1).reshape(-1, calls)
+
+
+def _distances(states: Array) -> Array:
+    """Between the chains of each pair, after each call."""
+    distances: Array = np.abs(states[:, 1:, 0] - states[:, 1:, 1]).max(axis=-1)
+    return distances
 
 
 def _flags(flags: Array, met: NDArray[np.bool_]) -> Iterator[Finding]:
@@ -209,6 +228,8 @@ def _meeting(
             )
         elif chance is not None and binomial_p_value(apart, pairs, chance) < level:
             cause = "check the reflection axis and the acceptance ratio"
+            if apart == pairs:
+                cause = "if it is not meant to meet, as a synchronous one is not, use 'any'"
             if np.sum(distances[n] > 1e-5) < apart - pairs / 100:
                 cause = "many pairs are equal only to rounding, so give a meeting tolerance"
             message = f"{seen}, where the {law} coupling leaves {chance:.4f}: {cause}"

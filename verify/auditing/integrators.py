@@ -4,24 +4,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from math import ceil
-
-import numpy as np
 
 from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, read_scheme
-from kinverify.numeric.floats import FLOATS
+from kinverify.verify.auditing.built_in import fitted_to, without_checking
+from kinverify.verify.auditing.cancellation import salvaged
 from kinverify.verify.auditing.comparison import SETS_OF_SAMPLES
-from kinverify.verify.auditing.coordinates import coordinates_of
 from kinverify.verify.auditing.forced_noise import forced_noise_findings
-from kinverify.verify.auditing.identification import COMMON_SCHEMES
-from kinverify.verify.auditing.judging import judge
+from kinverify.verify.auditing.identification import identify
+from kinverify.verify.auditing.judging import PLACES, judge
 from kinverify.verify.auditing.measurements import Measurement, Readings
 from kinverify.verify.auditing.order import ladder
 from kinverify.verify.auditing.probing import Plan, Prober
-from kinverify.verify.auditing.results import Audit, Method, Outcome, ProbeError, distinct
-from kinverify.verify.auditing.sequences import Sequences
-from kinverify.verify.auditing.settings import NARROW, WIDE, WIDEST, Design
+from kinverify.verify.auditing.reference import kernel_of
+from kinverify.verify.auditing.results import Audit, Finding, Method, Outcome, ProbeError, distinct
+from kinverify.verify.auditing.sequences import Sequences, later_steps
+from kinverify.verify.auditing.settings import NARROW, WIDE, WIDEST, Design, Setting
 from kinverify.verify.auditing.statistics import smallest_noise_error
 
 # Steps times coordinates in the main sample: when it only checks the generator, and when it is
@@ -38,8 +38,9 @@ def audit_integrator(
     audit = Audit()
     notes: list[str] = []
     with _recording(prober):
-        design = _fitted_to(prober, scheme, design, notes)
-        audit = _audit(prober, scheme, design, samples, rate, notes)
+        design, measured = fitted_to(prober, scheme, design, notes)
+        audit, design = _audit(prober, scheme, design, samples, rate, notes)
+        audit = without_checking(audit, design, measured)
     # Without a scheme to hold it to, a step that is not affine may be right, as Metropolis is.
     own = [
         replace(finding, conclusive=False)
@@ -68,7 +69,7 @@ def _audit(
     samples: int | None,
     rate: float,
     notes: list[str],
-) -> Audit:
+) -> tuple[Audit, Design]:
     first = prober.measure(Plan(design.variations()[0]), samples=0)
     if prober.subject.is_stateful and first.is_noiseless and not first.is_centred:
         message = "every new integrator draws the same noise: seed it from the `rng` it is given"
@@ -93,12 +94,32 @@ def _audit(
     settings = [*design.variations(dimension), design.central(dimension)]
     settings += design.extremes(dimension)
     kernels: list[Measurement] = []
+    # Where the textbook formulas gave way to rounding.
+    ruined: list[float] = []
+    meant = scheme or identify(first)
+
+    def read(setting: Setting) -> list[Measurement]:
+        count = steps(_SHARE_OF_SETTING)
+        found: Measurement | ProbeError
+        try:
+            found = prober.measure(Plan(setting), count)
+        except ProbeError as error:
+            found = error
+        if kernels and not design.range_is_given:
+            rest = salvaged(prober, found, meant, design, setting, count, rate)
+            if rest is not None:
+                ruined.append(setting.gamma * setting.h)
+                return rest
+        if isinstance(found, ProbeError):
+            raise found
+        return [found]
+
     with progress("probing", len(settings) + 1) as advance:
         for setting in settings:
             with _recording(prober):
-                kernels.append(prober.measure(Plan(setting), steps(_SHARE_OF_SETTING)))
+                kernels += read(setting)
             if not kernels:
-                return Audit()
+                return Audit(), design
             advance(1)
         with _recording(prober):
             plan = Plan(main)
@@ -111,7 +132,7 @@ def _audit(
         cache(lambda: [prober.measure(Plan(rung), samples=0) for rung in rungs(first.setting)]),
         (prober.path(rung, 1) for rung in rungs(central)),
     )
-    audit = judge(readings, scheme, rate)
+    audit = _blaming_age(judge(readings, scheme, rate), prober, first)
     named = read_scheme(audit.identified) if audit.identified else None
     if named and named.flows and not audit.findings:
         findings = tuple(forced_noise_findings(prober, named, central))
@@ -125,75 +146,47 @@ def _audit(
         if sequences.untested:
             note = f"the integrator has no {', '.join(sequences.untested)} to test"
             audit = replace(audit, notes=(*audit.notes, note))
-    return replace(
+    if ruined:
+        audit, design = _above(max(ruined), audit, design)
+    # If each first step is right, what the samples showed may come from a later one.
+    if (
+        prober.subject.is_stateful
+        and not (prober.findings or any(f.kind == "consecutive" for f in audit.findings))
+        and (not meant or all(k.agrees(kernel_of(meant, k.setting, k.epsilon)) for k in kernels))
+    ):
+        # The usual friction shows the noise best, but soon brings the state to rest.
+        runs = (later_steps(prober, at) for at in (settings[0], design.extremes()[2]))
+        audit = replace(audit, findings=(*distinct(chain(*runs)), *audit.findings))
+    audit = replace(
         audit,
         method=max((found.method for found in kernels), key=list(Method).index),
-        noise_is_sampled=not all(found.noise_is_exact for found in kernels),
+        noise_is_sampled=any(k.residuals is not None and not k.noise_is_exact for k in kernels),
         smallest_noise_error=smallest_noise_error(numbers, rate / SETS_OF_SAMPLES),
         false_alarm_rate=rate,
     )
+    return audit, design
 
 
-def _fitted_to(prober: Prober, scheme: Scheme | None, design: Design, notes: list[str]) -> Design:
-    """The design, with each parameter that the code does not take held at the code's own value."""
-    takes = prober.subject.takes
-    if not takes("grad") and (
-        scheme is None
-        or scheme.is_diffusion
-        or any(stage.uses_force for stage in scheme.stages(1.0, 1.0, FLOATS))
-    ):
-        message = "the code does not take `grad`, so its use of the force cannot be probed"
-        raise ProbeError("probe", message, conclusive=False)
-    design = at_unit_values(design, takes("mass"), takes("kT"), notes)
-    unknown = [name for name in ("h", "gamma") if not takes(name) and not getattr(design, name)]
-    if unknown:
-        # The second pass is on a potential that suits the step found by the first.
-        for _ in range(2):
-            design = _with_built_in(prober, scheme, design, unknown)
-        values = [f"{name} = {getattr(design, name) or 0:.10g}" for name in unknown]
-        notes.append(f"the code has built in {' and '.join(values)}, measured and not checked")
-    return design
+def _above(product: float, audit: Audit, design: Design) -> tuple[Audit, Design]:
+    """The audit and the design, for code that rounding ruins up to this gamma h."""
+    products = (setting.gamma * setting.h for setting in design.extremes())
+    least = min(other for other in products if other > 1.01 * product)
+    unchecked = (
+        f"gamma h below {least:.3g}: at {product:.3g} the code's formula for the noise "
+        "cancels to rounding error, or breaks; use a series if gamma h can be so small"
+    )
+    return (
+        replace(audit, unchecked=(*audit.unchecked, unchecked)),
+        replace(design, gamma_h=(least, design.gamma_h[1])),
+    )
 
 
-def at_unit_values(design: Design, has_mass: bool, has_kT: bool, notes: list[str]) -> Design:
-    if not has_mass and design.mass is None:
-        design = replace(design, mass=(1.0,))
-        notes.append("the code does not take `mass`, which was held at 1")
-    if not has_kT and design.kT is None:
-        design = replace(design, kT=1.0)
-        notes.append("the code does not take `kT`, which was held at 1")
-    return design
-
-
-def _with_built_in(
-    prober: Prober, scheme: Scheme | None, design: Design, unknown: list[str]
-) -> Design:
-    from kinverify.verify.auditing import explanations
-    from kinverify.verify.auditing.explanations import DRIFT, FORCE, FRICTION
-
-    setting = design.variations()[0]
-    coordinate = coordinates_of(prober.measure(Plan(setting), samples=0))[0]
-    candidates = [*([scheme] if scheme and scheme.flows else []), *COMMON_SCHEMES]
-    with np.errstate(all="ignore"):
-        fits = [explanations.fit(explanations.rescaled(one), coordinate) for one in candidates]
-    usable = [fit for fit in fits if fit]
-    if not usable:
-        raise ProbeError(
-            "probe",
-            f"the code does not take {' or '.join(unknown)}, and fits no scheme from which to "
-            "read the built-in value: give it as an option",
-            conclusive=False,
-        )
-    factors = min(
-        usable,
-        key=lambda fit: (
-            abs(fit.factors[FORCE] - fit.factors[DRIFT]) > 1e-4 * abs(fit.factors[DRIFT]),
-            not fit.explains_noise,
-        ),
-    ).factors
-    drift = factors[DRIFT] if "h" in unknown and factors[DRIFT] > 0 else 1.0
-    if "h" in unknown:
-        design = replace(design, h=setting.h * drift)
-    if "gamma" in unknown and factors[FRICTION] > 10 * coordinate.tolerance:
-        design = replace(design, gamma=setting.gamma * factors[FRICTION] / drift)
-    return design
+def _blaming_age(audit: Audit, prober: Prober, first: Measurement) -> Audit:
+    """Code that changes as it is called would otherwise seem wrong at the later settings only."""
+    if not any(finding.kind in PLACES for finding in audit.findings):
+        return audit
+    if prober.measure(Plan(first.setting), samples=0).agrees(first.kernel):
+        return audit
+    message = "the step is right at first and wrong after more calls: does it keep a counter?"
+    others = (finding for finding in audit.findings if finding.kind not in PLACES)
+    return replace(audit, findings=(Finding("hidden-state", message), *others))

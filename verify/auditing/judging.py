@@ -3,19 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from kinverify.model.schemes import Scheme
 from kinverify.verify.auditing.comparison import departures
+from kinverify.verify.auditing.consistency import judge_by_order
 from kinverify.verify.auditing.coordinates import coordinates_of
+from kinverify.verify.auditing.faults import diagnosed
 from kinverify.verify.auditing.identification import half_step_equivalents, identify
 from kinverify.verify.auditing.measurements import DOUBLE, SINGLE, Measurement, Path, Readings
-from kinverify.verify.auditing.order import order_of_kernels, order_of_paths, order_of_scheme
-from kinverify.verify.auditing.reference import DIFFUSION, kernel_of, step_of
+from kinverify.verify.auditing.order import order_of_scheme
+from kinverify.verify.auditing.reference import kernel_of, step_of
 from kinverify.verify.auditing.results import Audit, Finding, distinct
 
-LOST_ORDER = "lost-order"
+# The kinds of finding that say at which settings a step goes wrong.
+PLACES = ("stale", "dimension", "coupled", "regime")
 _AS_GIVEN = dict.fromkeys(("friction", "temperature", "mass", "step"), (1.0, 1.0))
 # Two different methods are much further apart than this, unless gamma h is small.
 _NEAR_MISS = 1e-5
+_NOTABLE_LOSS = 1e-6
 
 
 def judge(readings: Readings, expected: Scheme | None, rate: float) -> Audit:
@@ -27,15 +33,16 @@ def judge(readings: Readings, expected: Scheme | None, rate: float) -> Audit:
 def _judge(readings: Readings, expected: Scheme | None, rate: float) -> Audit:
     scheme = expected or _recognise(readings.kernels)
     if scheme is None:
-        return _judge_by_order(readings, rate)
+        return judge_by_order(readings, rate)
     findings = _against(readings, scheme, rate)
     if not findings:
-        return _as_scheme(scheme)
+        audit = _as_scheme(scheme)
+        return replace(audit, notes=(*audit.notes, *_forgiven(readings.kernels, scheme)))
     first = readings.kernels[0]
     actual = identify(first) or scheme
     if actual.flows != scheme.flows and not _against(readings, actual, rate):
         return replace(_as_scheme(actual), findings=(_another(actual, scheme), *findings))
-    audit = _diagnosed(readings, actual, findings)
+    audit = diagnosed(readings, actual, findings)
     coarse, fine = (
         replace(first, epsilon=epsilon).agrees(kernel_of(scheme, first.setting, epsilon))
         for epsilon in (SINGLE, SINGLE / 10_000)
@@ -73,6 +80,24 @@ def _as_scheme(scheme: Scheme) -> Audit:
     return Audit(identified=scheme.name, effective=_AS_GIVEN, order=order, notes=tuple(notes))
 
 
+def _forgiven(kernels: Sequence[Measurement], scheme: Scheme) -> Iterator[str]:
+    """The worst loss of accuracy that was put down to cancellation, if it is worth knowing."""
+    losses = []
+    for found in kernels:
+        if found.noise_is_exact:
+            expected = replace(kernel_of(scheme, found.setting), noise_slack=0.0)
+            error = np.abs(found.kernel.covariance - expected.covariance)
+            excess = np.diag(error - expected.covariance_allowance(found.tolerance))
+            loss = np.max(excess / np.diag(expected.covariance).clip(1e-300))
+            losses.append((float(loss), found.setting.gamma * found.setting.h))
+    loss, product = max(losses, default=(0.0, 0.0))
+    if loss > _NOTABLE_LOSS:
+        yield (
+            f"at gamma h = {product:.3g} a variance is off by {loss:.1g} of itself, which "
+            "cancellation can explain: expm1 or a series would avoid it"
+        )
+
+
 def _another(actual: Scheme, expected: Scheme) -> Finding:
     message = f"this is {actual}, not {expected}"
     if expected.flows in [other.flows for other in half_step_equivalents(actual)]:
@@ -87,7 +112,8 @@ def _against(readings: Readings, scheme: Scheme, rate: float) -> list[Finding]:
     pairs = [(found, kernel_of(scheme, found.setting, found.epsilon)) for found in readings.kernels]
     findings = [f for pair in pairs for f in departures(*pair, scheme.name, rate)]
     wrong = [found for found, expected in pairs if not found.agrees(expected)]
-    if not wrong and not scheme.is_diffusion:
+    # An offset moves every path, so a path would blame the force for it.
+    if not wrong and not scheme.is_diffusion and all(found.is_centred for found, _ in pairs):
         findings[:0] = [f for path in readings.paths for f in _off_path(path, scheme)]
     elif wrong and wrong[0] is not readings.kernels[0]:
         findings.append(_when(readings.kernels, wrong))
@@ -113,8 +139,10 @@ def _when(kernels: Sequence[Measurement], wrong: Sequence[Measurement]) -> Findi
         return Finding("coupled", "the step is right only while the coordinates are uncoupled")
     products = sorted({float(f"{one.setting.gamma * one.setting.h:.3g}") for one in wrong})
     listed = ", ".join(f"{product:g}" for product in products)
-    cause = "does a formula cancel" if products[-1] < 0.1 else "is there a branch or a cap"
-    return Finding("regime", f"the step is wrong only at gamma h = {listed}: {cause} there?")
+    cause = "is there a branch or a cap there?"
+    if products[-1] < 0.1:
+        cause = "is a series wrong, or does a formula cancel there? --gamma-h sets the range"
+    return Finding("regime", f"the step is wrong only at gamma h = {listed}: {cause}")
 
 
 def _off_path(path: Path, scheme: Scheme) -> Iterator[Finding]:
@@ -129,72 +157,3 @@ def _off_path(path: Path, scheme: Scheme) -> Iterator[Finding]:
             else "over consecutive steps: is a stale force carried from one step to the next?"
         )
         yield Finding("non-linear", f"the step departs from {scheme} by {error:.2g} {cause}")
-
-
-def _diagnosed(readings: Readings, scheme: Scheme | None, findings: Sequence[Finding]) -> Audit:
-    # Only code that has failed pays for importing the optimiser.
-    from kinverify.verify.auditing.diagnosis import explain, symptoms
-
-    first = readings.kernels[0]
-    if not any(finding.kind in ("mean", "noise", "inconsistent") for finding in findings):
-        return Audit(tuple(findings))
-    explanation = explain(readings.kernels, scheme)
-    if explanation is None or (first.is_noiseless and not first.is_centred):
-        seen = symptoms(readings, kernel_of(scheme or DIFFUSION, first.setting))
-        telling = sorted(findings, key=lambda finding: finding.kind in ("mean", "noise"))
-        return Audit((*seen, *telling))
-    return Audit(
-        (Finding("diagnosis", str(explanation)), *findings),
-        identified=explanation.scheme.name if explanation.effective else None,
-        effective=explanation.effective,
-    )
-
-
-def _judge_by_order(readings: Readings, rate: float) -> Audit:
-    """A method that is no splitting must be consistent with the diffusion."""
-    first = readings.kernels[0]
-    findings = []
-    if first.noise_is_exact:
-        for found in readings.kernels:
-            if found.noise_is_exact:
-                findings += departures(found, found.kernel, "itself", rate)
-        for found in readings.kernels[1:3]:
-            name = "its own kernel at another temperature and mass"
-            findings += departures(found, first.kernel, name, rate)
-    order = order_of_kernels(readings.kernel_ladder())
-    if order == 0:
-        message = "the step is no known scheme, and does not tend to Langevin dynamics as h falls"
-        findings.insert(0, Finding("inconsistent", message))
-    if findings:
-        audit = _diagnosed(readings, None, distinct(findings))
-        return replace(audit, order=0 if order == 0 else None)
-    cubic_order = order_of_paths(readings.path_ladder)
-    if cubic_order == 0:
-        message = "under a non-linear force the step does not tend to Langevin dynamics as h falls"
-        return Audit((Finding("non-linear", message),), order=0)
-    if order is None or cubic_order is None:
-        message = "the step is no known scheme, and its error shows no clear order as h falls"
-        return Audit((Finding("order", message, conclusive=False),))
-    if not first.noise_is_exact:
-        message = (
-            f"the step is no known scheme; its mean has order {min(order, cubic_order)}, but its "
-            "noise can only be sampled, which cannot show an order"
-        )
-        return Audit((Finding("order", message, conclusive=False),))
-    note = (
-        f"the step is no splitting, so it is held only to the diffusion: it has order {order} on "
-        f"quadratic potentials, and {cubic_order} without noise under a non-linear force"
-    )
-    doubts = _lost_order(readings.kernels) if order == 1 else ()
-    return Audit(doubts, order=min(order, cubic_order), notes=(note,))
-
-
-def _lost_order(kernels: Sequence[Measurement]) -> tuple[Finding, ...]:
-    """A second-order scheme with a slip can still converge, and is seldom what was meant."""
-    from kinverify.verify.auditing.diagnosis import explain
-
-    explanation = explain(kernels, None)
-    if explanation is None or order_of_scheme(explanation.scheme) != 2:
-        return ()
-    message = f"{explanation}, which lowers its weak order to 1; if that is meant, ask for order 1"
-    return (Finding(LOST_ORDER, message, conclusive=False),)

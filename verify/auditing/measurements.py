@@ -87,19 +87,6 @@ class Measurement:
         return self.transition_agrees(expected) and self.covariance_agrees(expected)
 
 
-def fit_affine(inputs: Array, outputs: Array) -> tuple[Array, Array]:
-    """The offset and the matrix of the affine map that takes rows of inputs to rows of outputs."""
-    slope = np.linalg.lstsq(inputs[1:] - inputs[0], outputs[1:] - outputs[0])[0].T
-    return outputs[0] - slope @ inputs[0], slope
-
-
-def misfit(offset: Array, matrix: Array, inputs: Array, outputs: Array) -> float:
-    """The worst error of an affine map on these rows, relative to the size of the row."""
-    errors = np.abs(outputs - offset - inputs @ matrix.T).max(axis=1)
-    sizes = np.maximum(1.0, np.abs(inputs).max(axis=1)) * max(1.0, np.abs(matrix).max())
-    return float(np.max(errors / sizes))
-
-
 @dataclass(frozen=True, eq=False)
 class Path:
     """Where noiseless steps under a cubic force ended."""

@@ -70,6 +70,7 @@ def read_design(
         masses,
         size,
         (least, most),
+        range_is_given=gamma_h is not None,
     )
     if (
         design.h

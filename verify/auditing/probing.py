@@ -1,21 +1,25 @@
 """Reading a step's kernel off a few calls: by injection, else by replay, else by sampling."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
+from kinverify.verify.auditing.affine import (
+    Map,
+    fit_affine,
+    misfit,
+    precision_of,
+    read_affine,
+    same,
+)
 from kinverify.verify.auditing.injection import InjectingGenerator, normals_that_matter
 from kinverify.verify.auditing.measurements import (
     DOUBLE,
-    SINGLE,
     Kernel,
     Measurement,
     Path,
-    fit_affine,
-    misfit,
     tolerance_for,
 )
 from kinverify.verify.auditing.results import Finding, Method, ProbeError
@@ -23,13 +27,10 @@ from kinverify.verify.auditing.seeding import Seeder
 from kinverify.verify.auditing.settings import Array, Setting
 from kinverify.verify.auditing.subjects import STEP, Action, Run, Subject
 
-Map: TypeAlias = Callable[[Array], Array]
-
 # This many thermal units from the centre, noise that cannot be controlled is lost in rounding.
 FAR = 2.0**46
 # Past this many normals that matter in one run, the noise is sampled instead.
 MAX_NORMALS = 2_000
-_AMPLITUDES = (1.0, 1.0, 30.0, 1000.0)
 _OPENING_AMPLITUDE = 100.0
 _RUNAWAY = 30.0
 
@@ -44,10 +45,6 @@ class Plan:
     @property
     def size(self) -> int:
         return 2 * self.setting.dimension
-
-
-def _same(first: Array, second: Array) -> bool:
-    return bool(np.abs(first - second).max() <= 1e-13 * max(1.0, np.abs(first).max()))
 
 
 class Prober:
@@ -102,6 +99,17 @@ class Prober:
         start = setting.cubic_start
         end = self._run(plan, amplitude * start, rng) / amplitude
         return Path(setting.anharmonic(), start, end, steps, self.epsilon or DOUBLE)
+
+    def steady_run(self, setting: Setting, steps: int) -> Array | None:
+        """The states of one run in which every normal is 1; None if noise cannot be injected."""
+        if self._best is not Method.INJECTION:
+            return None
+        states = [self.point(2 * setting.dimension)]
+        rng = self._injector.load(np.broadcast_to(1.0, 2**40))
+        run = self._start(Plan(setting), states[0], rng)
+        while len(states) <= steps and np.abs(states[-1]).max() < _RUNAWAY**4:
+            states.append(run.step())
+        return np.array(states)
 
     def ends_with_one_draw(
         self, settings: Sequence[Setting], starts: Sequence[Array]
@@ -158,7 +166,7 @@ class Prober:
         if self._injector.tape.used != len(normals):
             return None
         run(self.point(plan.size), self.point(len(normals)))
-        if not _same(second, run(start, normals)):
+        if not same(second, run(start, normals)):
             return None
         nudges = self.point(len(normals), 3.0)
         active = normals_that_matter(partial(run, start), normals, nudges, MAX_NORMALS)
@@ -186,7 +194,7 @@ class Prober:
         if misfit(offset, np.hstack([transition, noise]), trials, outputs) > self._limit(plan):
             self._doubt("the step is not affine in the normals that it draws: are they clipped?")
             return None
-        if not _same(first, second):
+        if not same(first, second):
             self._report_first_call(plan)
         return self._found(plan, Method.INJECTION, offset, transition, noise)
 
@@ -202,7 +210,7 @@ class Prober:
 
         first = run(start)
         run(self.point(plan.size), other)
-        if not _same(first, run(start)):
+        if not same(first, run(start)):
             return None
         self._gauge_precision(run, plan.size)
         _, transition, error = self._affine(run, plan)
@@ -234,7 +242,7 @@ class Prober:
             return self._found(plan, Method.SAMPLING, np.zeros(plan.size), transition, None)
         start = self.point(plan.size)
         ends = [run(start) for _ in range(100)]
-        if _same(ends[-1], ends[-2]) and not _same(ends[0], ends[-1]):
+        if same(ends[-1], ends[-2]) and not same(ends[0], ends[-1]):
             raise ProbeError(
                 "hidden-state",
                 "the result depends on earlier calls, not only on x and v: is a force cached from "
@@ -261,22 +269,14 @@ class Prober:
         return replace(found, kernel=kernel, offset=residuals.mean(axis=0), residuals=residuals)
 
     def _gauge_precision(self, respond: Map, size: int) -> None:
-        """Single precision anywhere in a step makes it rough on a scale where a fault is smooth."""
-        if self.epsilon is None:
-            base, direction = self.point(size), self.point(size, 1e-5)
-            ends = np.array([respond(base + k * direction) for k in range(8)])
-            roughness = np.abs(np.diff(ends, 3, axis=0)).max() / max(1.0, np.abs(ends).max())
-            self.epsilon = SINGLE if 1e-9 < roughness < 1e-5 else DOUBLE
+        self.epsilon = self.epsilon or precision_of(respond, size, self.point)
 
     def _limit(self, plan: Plan) -> float:
         return 4 * len(plan.actions) * tolerance_for(self.epsilon or DOUBLE, plan.setting)
 
     def _affine(self, respond: Map, plan: Plan) -> tuple[Array, Array, float]:
         """The offset, the matrix, and the misfit elsewhere if that is more than rounding."""
-        inputs = self.point(plan.size, 0.25) + np.vstack([np.zeros(plan.size), np.eye(plan.size)])
-        offset, matrix = fit_affine(inputs, np.array([respond(row) for row in inputs]))
-        trials = np.array([self.point(plan.size, amplitude) for amplitude in _AMPLITUDES])
-        error = misfit(offset, matrix, trials, np.array([respond(row) for row in trials]))
+        offset, matrix, error = read_affine(respond, plan.size, self.point)
         return offset, matrix, error if error > self._limit(plan) else 0.0
 
     def _not_affine(self, plan: Plan, error: float) -> ProbeError:

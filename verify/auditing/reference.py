@@ -60,13 +60,28 @@ def kernel_of(scheme: Scheme, setting: Setting, epsilon: float = DOUBLE) -> Kern
     return Kernel(transition, covariance, *_slack(scheme, gamma * h, epsilon))
 
 
-def _slack(scheme: Scheme, product: float, epsilon: float) -> tuple[float, float]:
-    """Formulas such as 1 - exp(-z) are forgiven their rounding, until it passes one per cent."""
+def _textbook_errors(scheme: Scheme, product: float, epsilon: float) -> tuple[float, float, float]:
+    """The relative rounding error of the closed forms of the mean and the noise, and its cap."""
     counts = Counter(scheme.flows or (flows.FROZEN_FORCE,))
     z = min(1.0, product / max(counts.values()))
-    cap = max(_MOST_CANCELLATION, 16 * epsilon / z)
     mean, noise = np.max([_CANCELLATION.get(flow, (0, 1)) for flow in counts], axis=0)
-    return min(cap, 16 * epsilon / z**mean), min(cap, 16 * epsilon / z**noise)
+    return (
+        16 * epsilon / z**mean,
+        16 * epsilon / z**noise,
+        max(_MOST_CANCELLATION, 16 * epsilon / z),
+    )
+
+
+def _slack(scheme: Scheme, product: float, epsilon: float) -> tuple[float, float]:
+    """Formulas such as 1 - exp(-z) are forgiven their rounding, until it passes one per cent."""
+    mean, noise, cap = _textbook_errors(scheme, product, epsilon)
+    return min(cap, mean), min(cap, noise)
+
+
+def ruined_by_rounding(scheme: Scheme, setting: Setting, epsilon: float) -> tuple[bool, bool]:
+    """Whether the closed forms of the mean, and of the noise, may lose more than their slack."""
+    mean, noise, cap = _textbook_errors(scheme, setting.gamma * setting.h, epsilon)
+    return mean > cap, noise > cap
 
 
 def advance(stage: Stage, x: Array, v: Array, force: Array) -> tuple[Array, Array]:

@@ -76,6 +76,8 @@ class Audit:
     false_alarm_rate: float | None = None
     steps: int = 0
     notes: tuple[str, ...] = ()
+    # What a pass of this code does not cover, though a pass usually does.
+    unchecked: tuple[str, ...] = ()
 
     @property
     def verdict(self) -> Outcome:

@@ -14,6 +14,7 @@ from kinverify.verify.auditing.results import Finding
 from kinverify.verify.auditing.settings import Setting
 from kinverify.verify.auditing.subjects import RESTART, SETTABLE, STEP, Action, Change, Run
 
+_LONG_RUN = 256
 _CHANGES = {"h": 0.5, "gamma": 1.7, "kT": 0.4}
 
 
@@ -96,6 +97,23 @@ class Sequences:
         if found.transition_agrees(expected):
             return "the noise is wrong: is a draw reused, skipped or rescaled?"
         return "the mean is wrong: is a cached force stale, or never computed?"
+
+
+def later_steps(prober: Prober, setting: Setting) -> Iterator[Finding]:
+    """With every normal the same, the noise must add the same to each step of a long run."""
+    states = prober.steady_run(setting, _LONG_RUN)
+    if states is None:
+        return
+    step = prober.measure(Plan(setting), samples=0)
+    noise = np.abs(states[1:] - states[:-1] @ step.kernel.transition.T)
+    sizes = np.maximum.accumulate(np.abs(states).sum(axis=1))[1:]
+    errors = np.abs(noise - noise[0]).max(axis=1)
+    for index in np.flatnonzero(errors > 4 * step.tolerance * (1 + sizes))[:1]:
+        yield Finding(
+            "later-steps",
+            f"step {index + 1} of a run differs from the first by {errors[index]:.2g} thermal "
+            "units: is something removed, rescaled or recomputed every so many steps?",
+        )
 
 
 def _heated(kernel: Kernel, factor: float) -> Kernel:

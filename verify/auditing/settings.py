@@ -104,6 +104,8 @@ class Design:
     mass: tuple[float, ...] | None = None
     dimension: int | None = None
     gamma_h: tuple[float, float] = DEFAULT_GAMMA_H
+    # Whether the user named the range, so that the code must hold over all of it.
+    range_is_given: bool = False
 
     def variations(self, dimension: int = NARROW) -> list[Setting]:
         """Uncoupled settings, each with one parameter changed from the one before.
@@ -128,10 +130,10 @@ class Design:
     def extremes(self, dimension: int = NARROW) -> list[Setting]:
         """Coupled settings from one end of the range of gamma h to the other."""
         least, most = self.gamma_h
-        products = (least, 1e-4, 1e-2, 3.0, 20.0, most)
-        steps = (0.002, 0.05, 1.4, 0.011, 0.6, 2.5)
-        temperatures = (0.026, 310.0, 2.5, 0.6, 12.0, 1.3)
-        weights = (12.0, 0.03, 200.0, 1.0, 0.4, 5.0)
+        products = (least, 1e-4, 2e-3, 1e-2, 0.07, 3.0, 20.0, most)
+        steps = (0.002, 0.05, 0.8, 1.4, 0.09, 0.011, 0.6, 2.5)
+        temperatures = (0.026, 310.0, 0.08, 2.5, 40.0, 0.6, 12.0, 1.3)
+        weights = (12.0, 0.03, 2.2, 200.0, 0.15, 1.0, 0.4, 5.0)
         return [
             self._setting(h, product / h, kT, heavier, dimension, coupled=True)
             for product, h, kT, heavier in zip(products, steps, temperatures, weights, strict=True)

@@ -14,7 +14,7 @@ from kinverify.model.errors import InputError
 from kinverify.verify.auditing.comparison import departures
 from kinverify.verify.auditing.measurements import DOUBLE, SINGLE
 from kinverify.verify.auditing.probing import Plan, Prober
-from kinverify.verify.auditing.reference import DIFFUSION, kernel_of
+from kinverify.verify.auditing.reference import DIFFUSION, kernel_of, read_kinetic_scheme
 from kinverify.verify.auditing.results import Finding
 from kinverify.verify.auditing.settings import Design, Gradient, Setting
 
@@ -83,7 +83,7 @@ def read_snapshot(path: Path, option: str = "snapshot") -> Snapshot:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
-        if place == "version" and first["type"] == "literal_error":
+        if place == "version" and isinstance(first["input"], int) and first["input"] > 1:
             raise InputError(f"{path} is of a later version: upgrade kinverify", option) from None
         cause = f"{place}: {first['msg']}" if place else first["msg"]
         raise InputError(f"{path} is not a kernel snapshot ({cause})", option) from None
@@ -124,11 +124,13 @@ def save_snapshot(path: Path, prober: Prober, design: Design, scheme: str | None
 
 def changes_since(snapshot: Snapshot, prober: Prober, rate: float) -> Iterator[Finding]:
     epsilon = SINGLE if snapshot.dtype == "float32" else DOUBLE
+    # The scheme only sets how much cancellation is forgiven.
+    scheme = read_kinetic_scheme(snapshot.scheme) if snapshot.scheme else DIFFUSION
     for probe in snapshot.probes:
         found = prober.measure(Plan(probe.setting), 0 if probe.Q is None else _SAMPLES)
         found = replace(found, epsilon=2 * epsilon)
         saved = replace(
-            kernel_of(DIFFUSION, found.setting, epsilon),
+            kernel_of(scheme, found.setting, epsilon),
             transition=np.array(probe.A),
             covariance=found.kernel.covariance if probe.Q is None else np.array(probe.Q),
         )

@@ -24,6 +24,7 @@ PAIR_KEYWORDS = (*KEYWORDS, "x2", "v2", "n")
 SETTABLE = ("h", "gamma", "kT")
 STEP, RESTART = "step", "restart"
 _OVERFLOWING = np.float64(1e100)
+_ALIASES = {"h": ("dt", "timestep", "time_step", "step_size"), "gamma": ("friction",)}
 _USUAL_NAMES = {"dt": "h", "friction": "gamma", "m": "mass", "T": "kT", "q": "x", "key": "rng"}
 
 
@@ -162,6 +163,15 @@ class Subject:
 
     def takes(self, keyword: str) -> bool:
         return keyword in self.keywords or keyword in self.step_keywords
+
+    def default_under_another_name(self, keyword: str) -> tuple[str, float] | None:
+        """As in `dt=0.1`, which says what step the code is meant to take."""
+        parameters = inspect.signature(self.code).parameters
+        for name in _ALIASES[keyword]:
+            default = parameters[name].default if name in parameters else None
+            if isinstance(default, int | float) and 0 < default < _OVERFLOWING:
+                return name, float(default)
+        return None
 
 
 class Run:

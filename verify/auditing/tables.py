@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kinverify.model.errors import InputError
 from kinverify.model.schemes import Scheme
+from kinverify.verify.auditing.affine import fit_affine, misfit
 from kinverify.verify.auditing.judging import judge
 from kinverify.verify.auditing.measurements import (
     DOUBLE,
@@ -18,8 +19,6 @@ from kinverify.verify.auditing.measurements import (
     Measurement,
     Path,
     Readings,
-    fit_affine,
-    misfit,
 )
 from kinverify.verify.auditing.order import ladder
 from kinverify.verify.auditing.results import Audit, Method, ProbeError
@@ -200,7 +199,10 @@ def _groups(table: Array, dimension: int) -> Iterator[tuple[Setting, NDArray[np.
 def _readings(table: Array, ends: Array, dimension: int, epsilon: float | None) -> Readings:
     if not np.isfinite(ends).all():
         probe = 1 + int(np.argmin(np.isfinite(ends).all(axis=1)))
-        raise ProbeError("not-finite", f"the output of probe {probe} is NaN or infinite")
+        product = table[probe - 1, 1] * table[probe - 1, 2]
+        hint = ": does a formula cancel there? --gamma-h sets the range" if product < 1e-3 else ""
+        message = f"the output of probe {probe} is NaN or infinite, at gamma h = {product:.3g}"
+        raise ProbeError("not-finite", message + hint)
     resolution, is_single = _resolution(ends)
     size = 2 * dimension
     kernels: tuple[list[Measurement], list[Measurement]] = [], []
