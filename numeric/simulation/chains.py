@@ -104,6 +104,7 @@ class Driver:
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self.problem, self.rng = problem, rng
         program = problem.program
+        self.step = program.step
         self.scratch = Scratch.allocate(
             problem.dimension, program.normals, program.scheme.metropolis
         )
@@ -129,7 +130,7 @@ class Driver:
         return self.scratch.draws[:, : noise.shape[1], LANES : LANES + len(pairs)]
 
     def _run(self, pairs: Pairs, rule: Rule, streams: Words, begin: int, end: int) -> None:
-        step, scratch, potential = self.problem.program.step, self.scratch, self.problem.potential
+        step, scratch, potential = self.step, self.scratch, self.problem.potential
         work = max(len(pairs), LANES // 4) * self.problem.dimension * len(step.moves)
         stride = max(1, _WORK_PER_CALL // work) if pairs.path is None else 1
         for first in range(begin, end, stride):

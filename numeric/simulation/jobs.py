@@ -10,7 +10,7 @@ import numpy as np
 from kinverify.model.numbers import NumberLike
 from kinverify.model.progress import progress
 from kinverify.numeric.parallel import read_pool
-from kinverify.numeric.simulation.chains import Driver, Pairs
+from kinverify.numeric.simulation.chains import SYNCHRONOUS, Driver, Pairs
 from kinverify.numeric.simulation.couplings import Coupling
 from kinverify.numeric.simulation.layout import MEETING_ERROR, MET_AT, WEIGHT, Floats
 from kinverify.numeric.simulation.potentials import PythonPotential
@@ -45,6 +45,10 @@ def run_chunks(
     compiled = not isinstance(problem.potential, PythonPotential)
     pool = read_pool(workers if compiled or workers is not None else 1, scheduler)
     pool = replace(pool, workers=min(pool.workers, -(-pairs // size)))
+    if compiled and scheduler is None:
+        # Compile on this thread: Ctrl-C cannot reach a worker's.
+        rest = np.zeros((2, problem.dimension, 1))
+        Driver.for_chunk(problem, 0, 0).run(Pairs.at(rest, rest, 1), SYNCHRONOUS, 0, 1)
     chunks = enumerate(min(size, pairs - first) for first in range(0, pairs, size))
     done = 0
     with (

@@ -25,13 +25,14 @@ from kinverify.model.numbers import (
 )
 from kinverify.model.schemes import SchemeLike
 from kinverify.numeric.hessians import MatrixLike
+from kinverify.numeric.simulation.barriers import refuse_hidden_modes
 from kinverify.numeric.simulation.blocks import choose_horizon
 from kinverify.numeric.simulation.chains import SYNCHRONOUS, Driver, Pairs, chunk_size
 from kinverify.numeric.simulation.couplings import Coupling, make_coupling
 from kinverify.numeric.simulation.horizons import Horizon
 from kinverify.numeric.simulation.jobs import MAX_PAIRS, MAX_SIMULATED_STEPS, run_chunks
 from kinverify.numeric.simulation.layout import MET_AT, Floats
-from kinverify.numeric.simulation.potentials import UserFunction
+from kinverify.numeric.simulation.potentials import Quadratic, UserFunction
 from kinverify.numeric.simulation.problems import Problem, read_problem
 from kinverify.numeric.simulation.results import BlowUpError
 from kinverify.numeric.simulation.steering import TrajectoryLike
@@ -225,4 +226,7 @@ def lagged_bound(
     for meetings in run_chunks(job, problem, count, size, workers, scheduler):
         tally.update(meetings.times)
     times, counts = np.array(sorted(tally.items())).T
+    if not isinstance(problem.potential, Quadratic):
+        driver = Driver.for_chunk(problem, key, MAX_PAIRS + 1)
+        refuse_hidden_modes(driver, method, first, ahead, stride, int(times.max()))
     return LaggedBound(name, job.lag, length, count, level, times, counts)

@@ -132,6 +132,20 @@ def test_the_pilot_finds_blocks_that_suit_a_stiff_potential():
     assert 2 * chosen.mean_meeting_time < fixed.mean_meeting_time
 
 
+@pytest.mark.parametrize("coupling", EXACT_KEY)
+def test_a_well_that_no_chain_reaches_gives_no_bound(coupling):
+    """The pairs all meet within a few hundred steps, while the true TV stays at 1/2."""
+    problem = {"gamma": 1, "h": 0.1, "potential": "(x^2-4)^2", "start": "2,0", "pairs": 200}
+    with pytest.raises(InconclusiveError, match=r"mode that the chains did not reach.* x = -"):
+        kinverify.lagged_bound(coupling=coupling, **problem)
+
+
+@pytest.mark.parametrize("potential", [WELL, "3*log(1+x^2)"])
+def test_a_low_barrier_or_a_heavy_tail_is_no_hidden_mode(potential):
+    bound = kinverify.lagged_bound(gamma=1, h=0.1, potential=potential, start="2,0", pairs=200)
+    assert bound.mixing_time(0.1) < 500
+
+
 def test_pairs_that_have_not_met_give_no_bound():
     with pytest.raises(InconclusiveError, match="had not met"):
         kinverify.lagged_bound(gamma=1, h=0.1, alpha=1, start="3,0", max_steps=5)
