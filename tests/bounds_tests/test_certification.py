@@ -9,7 +9,7 @@ from bounds_tests.claims import EXAMPLES, GAP, MODEL, SHORT_TIME, bound, evidenc
 
 import kinverify
 from kinverify.numeric.parallel import Pool
-from kinverify.verify.bounds import certifying
+from kinverify.verify.bounds import certificates, certifying
 from kinverify.verify.bounds.certifying import Budget, cover
 
 VERSION_1 = Path(__file__).with_name("version-1.certificate")
@@ -126,6 +126,7 @@ def with_tree(document, change):
     [
         lambda document: document["claim"]["constants"].update(C="1.1"),
         lambda document: document["claim"].update(assume=[]),
+        lambda document: document["claim"].update(assume=["h > 5"]),
         lambda document: with_tree(document, lambda tree: b"\xff"),
         lambda document: with_tree(document, lambda tree: tree[:-1]),
         lambda document: with_tree(document, lambda tree: tree + b"\xff"),
@@ -133,10 +134,7 @@ def with_tree(document, change):
     ],
 )
 def test_a_certificate_that_was_changed_is_not_valid(saved, tamper):
-    document = json.loads(saved.read_text())
-    tamper(document)
-    saved.write_text(json.dumps(document))
-    assert kinverify.check(recheck=saved).claims[0].verdict == "undecided"
+    assert rechecked(saved, tamper).verdict == "undecided"
 
 
 @pytest.mark.parametrize("text", ["", "[]", "[" * 100_000, '{"format": "kinverify certificate"}'])
@@ -146,3 +144,21 @@ def test_another_file_is_neither_rechecked_nor_overwritten(cli, tmp_path, text):
     assert cli("check", "--recheck", path).is_refusal("not a certificate")
     assert cli("check", EXAMPLES / "short-time.toml", "--certificate", path).is_refusal("overwrite")
     assert path.read_text() == text
+
+
+def rechecked(path, tamper):
+    document = json.loads(path.read_text())
+    tamper(document)
+    path.write_text(json.dumps(document))
+    return kinverify.check(recheck=path).claims[0]
+
+
+@pytest.mark.parametrize("limit", ["MAX_OPEN_BOXES", "MAX_LEVELS"])
+def test_a_tree_past_the_limits_is_not_rebuilt(saved, monkeypatch, limit):
+    monkeypatch.setattr(certificates, limit, 3)
+    assert "wider or deeper" in kinverify.check(recheck=saved).claims[0].evidence.summary
+
+
+def test_a_tree_that_lost_its_checksum_is_refused(saved):
+    with pytest.raises(kinverify.InputError, match="damaged"):
+        rechecked(saved, lambda document: document.update(trees=[document["trees"][0][:-4]]))

@@ -1,7 +1,11 @@
+from fractions import Fraction
+
 import pytest
+import sympy
 from bounds_tests.claims import EXAMPLES, GAP, MODEL, bound, evidence
 
 from kinverify.verify.bounds.proving import prove
+from kinverify.verify.bounds.signs import Signs
 
 STEP = {"gamma": [0.01, 100], "h": [0.001, 10], "alpha": [0.01, 100]}
 SQUARE = {"x": [-1, 1], "y": [0, 1]}
@@ -19,6 +23,7 @@ SQUARE = {"x": [-1, 1], "y": [0, 1]}
         ("0 <= tv <= 1", "OBABO", (), MODEL | GAP),
         ("x^2 + y^2 >= 2*x*y", None, (), SQUARE),
         ("y^2 <= y", None, (), SQUARE),
+        ("abs(x*y) <= y", None, (), SQUARE),
     ],
 )
 def test_true_claims_with_equality_somewhere_are_proved(claim, scheme, assume, ranges):
@@ -34,6 +39,7 @@ def test_true_claims_with_equality_somewhere_are_proved(claim, scheme, assume, r
         ("alpha*var_x <= 1", "alpha*h^2 < 4", STEP),
         ("spectral_radius < 1", (), MODEL),
         ("y^2 < y", (), SQUARE),
+        ("abs(x - y) <= 1", (), SQUARE),
         ("x^2 <= x", (), SQUARE),
         ("(x - y)^2 > 0", (), SQUARE),
         ("x/x == 1", (), SQUARE),
@@ -61,3 +67,15 @@ def test_boxes_show_where_an_identity_is_defined():
     claim = "alpha*var_x == gamma*h*(1 - exp(-2*gamma*h)) / (2*(1 - exp(-gamma*h))^2)"
     ranges = {"gamma": [0.1, 10], "h": [0.01, 0.1], "alpha": [1, 10]}
     assert evidence(bound(claim, "SPV", **ranges)).verdict == "certified"
+
+
+def test_rates_whose_first_common_divisor_is_one():
+    signs = Signs()
+    x = signs.variable("x", Fraction(1), Fraction(2))
+    for half in range(1, 12, 2):
+        decays = [sympy.exp(-rate * x) for rate in (1, 2, 3, 5, 7, sympy.Rational(half, 2))]
+        assert signs.holds(6 - sum(decays), True) and not signs.holds(sum(decays) - 6, False)
+
+
+def test_a_value_that_is_not_real_gives_no_proof():
+    assert prove(bound("min(sqrt(-2), x) <= 1", **SQUARE).problems[0]) is None

@@ -55,12 +55,18 @@ def test_the_worst_and_the_best_gap_are_solved_for():
     [
         ("x < 0.3", {"x": [0.1, 0.3]}, {"x": "0.3"}),
         ("x^2 > 0", {"x": [-1, 2]}, {"x": "0"}),
+        ("(3*x - 1)^2 > 0", {"x": [0, 1]}, {"x": "1/3"}),
         ("tv_slope <= 1e9", MODEL, {"n": "1"}),
         ("spectral_radius < 1", MODEL, {"alpha": "0"}),
     ],
 )
 def test_exact_ends_and_strict_inequalities(claim, ranges, witness):
     assert witness.items() <= evidence(bound(claim, "BAOAB", **ranges)).witness.items()
+
+
+def test_the_diffusion_without_a_force_does_not_contract():
+    ranges = {"gamma": 1, "h": 1, "alpha": [0, 1]}
+    assert evidence(bound("spectral_radius < 1", "exact", **ranges)).witness["alpha"] == "0"
 
 
 def test_an_end_that_floats_round_outward_is_no_witness():

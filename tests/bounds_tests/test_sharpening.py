@@ -66,3 +66,22 @@ def test_the_worst_scheme_sets_the_constant():
     )
     found = sharp(claim)
     assert (found.witnessed, found.attained_at["scheme"]) == ("1.333333", "ABOBA")
+
+
+def test_a_supremum_that_is_approached_slowly_at_zero():
+    found = sharp(bound("x <= C*x*(1 + x^0.1)", constants={"C": 5}, x=[0, 3]))
+    assert float(found.witnessed) == pytest.approx(1, rel=1e-6)
+    assert found.location == "in the limit as `x` tends to 0"
+
+
+@pytest.mark.parametrize(
+    ("claim", "cause"), [("-log(x) <= C", "tends to 0"), ("-log(abs(x^2 - 2)) <= C", "pole")]
+)
+def test_a_slowly_unbounded_side_has_no_best_constant(claim, cause):
+    found = sharp(bound(claim, constants={"C": 5}, x=[0, 3] if cause != "pole" else [1, 3]))
+    assert found.witnessed is None and cause in found.location
+
+
+def test_a_best_value_of_zero():
+    found = sharp(bound("x - 1 <= C", constants={"C": 5}, x=[0, 1]))
+    assert found.witnessed == "0" and "improving" not in found.location

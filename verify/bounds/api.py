@@ -11,8 +11,9 @@ from typing import Any
 from kinverify.model.errors import InputError
 from kinverify.model.numbers import NumberLike, write_number
 from kinverify.model.schemes import SchemeLike
+from kinverify.verify.bounds.equations import without_equations
 from kinverify.verify.bounds.files import KEYS, entries_of
-from kinverify.verify.bounds.problem import Problem, without_equations
+from kinverify.verify.bounds.problem import Problem
 from kinverify.verify.bounds.reading import EntryError, entry, read_problems, read_texts
 from kinverify.verify.bounds.values import quantity_at, tv_slope, tv_slope_lipschitz
 from kinverify.verify.bounds.vocabulary import QUANTITIES

@@ -12,7 +12,17 @@ import numpy as np
 
 from kinverify.model.errors import InputError
 from kinverify.model.progress import progress
-from kinverify.verify.bounds.covering import BLOCK, CLOSED, close, halves, middles, whole_region
+from kinverify.verify.bounds.covering import (
+    BLOCK,
+    CLOSED,
+    MAX_LEVELS,
+    MAX_OPEN_BOXES,
+    all_outside,
+    close,
+    halves,
+    middles,
+    whole_region,
+)
 from kinverify.verify.bounds.enclosures import Array
 from kinverify.verify.bounds.files import KEYS, read_limited_text
 from kinverify.verify.bounds.points import State, examine
@@ -59,14 +69,18 @@ def load(path: Path) -> tuple[dict[str, Any], list[Array]]:
             if not set(entries) <= set(KEYS):
                 raise ValueError
             limit = MAX_CERTIFICATE_BOXES // len(document["trees"])
-            unpacked = (
-                zlib.decompressobj().decompress(base64.b64decode(tree), limit + 1)
-                for tree in document["trees"]
-            )
-            return entries, [np.frombuffer(tree, np.int8) for tree in unpacked]
+            return entries, [_unpacked(tree, limit) for tree in document["trees"]]
     except (ValueError, KeyError, TypeError, RecursionError, ZeroDivisionError, zlib.error):
         raise InputError(f"{path} is not a certificate, or is damaged") from None
     raise InputError(f"{path} has a format version that this release does not know")
+
+
+def _unpacked(text: str, limit: int) -> Array:
+    stream = zlib.decompressobj()
+    tree = stream.decompress(base64.b64decode(text), limit + 1)
+    if not stream.eof:
+        raise ValueError
+    return np.frombuffer(tree, np.int8)
 
 
 def flaw_in(problem: Problem, tree: Array) -> str | None:
@@ -79,19 +93,26 @@ def flaw_in(problem: Problem, tree: Array) -> str | None:
         return "it splits along an axis that the claim does not have"
     if not problem.axes:
         return None if examine(problem, {}).state is State.HOLDS else "the claim does not hold"
+    is_empty, levels = True, 0
     with progress("rechecking", len(tree)) as advance:
         while len(boxes):
+            if len(boxes) > MAX_OPEN_BOXES or (levels := levels + 1) > MAX_LEVELS:
+                return "its tree is wider or deeper than any that the certifier makes"
             decisions = tree[read : read + len(boxes)]
             if len(decisions) < len(boxes):
                 return "its boxes do not cover the ranges"
             leaves = boxes[decisions == CLOSED]
             for start in range(0, len(leaves), BLOCK):
-                if not close(problem, leaves[start : start + BLOCK])[0].all():
+                block = leaves[start : start + BLOCK]
+                if not close(problem, block)[0].all():
                     return "the claim is not confirmed on one of its boxes"
+                is_empty = is_empty and all_outside(problem, block)
             spots = middles(problem, leaves[:: 1 + len(leaves) // _SPOT_CHECKS_A_LEVEL])
             for spot in region.clipped(spots):
                 if examine(problem, region.exact(spot)).state in (State.FAILS, State.UNDEFINED):
                     return "Arb contradicts the enclosure on one of its boxes"
             advance(len(boxes))
             read, boxes = read + len(boxes), halves(problem, boxes, decisions)
+    if is_empty:
+        return "no point of the ranges satisfies its hypotheses"
     return None if read == len(tree) else "it has more decisions than boxes"

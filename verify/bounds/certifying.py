@@ -12,15 +12,22 @@ import numpy as np
 
 from kinverify.model.progress import progress
 from kinverify.numeric.parallel import Pool
-from kinverify.verify.bounds.covering import BLOCK, CLOSED, close, halves, middles, whole_region
+from kinverify.verify.bounds.covering import (
+    BLOCK,
+    CLOSED,
+    MAX_LEVELS,
+    MAX_OPEN_BOXES,
+    close,
+    halves,
+    middles,
+    whole_region,
+)
 from kinverify.verify.bounds.enclosures import Array
 from kinverify.verify.bounds.points import State
 from kinverify.verify.bounds.problem import Problem
 from kinverify.verify.bounds.regions import Region
 from kinverify.verify.bounds.searching import Example, Explorer
 
-MAX_OPEN_BOXES = 2_000_000
-MAX_LEVELS = 600
 _NARROWEST = 1e-14
 _NEAREST_TO_ZERO = 1e-200
 _PROBES, _BALL_PROBES = 96, 600

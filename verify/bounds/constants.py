@@ -5,10 +5,10 @@ from fractions import Fraction
 
 from kinverify.model.numbers import write_number
 from kinverify.verify.bounds.certifying import cover
+from kinverify.verify.bounds.equations import without_equations
 from kinverify.verify.bounds.findings import parameters_at
 from kinverify.verify.bounds.judging import Judge
 from kinverify.verify.bounds.points import State, examine
-from kinverify.verify.bounds.problem import without_equations
 from kinverify.verify.bounds.regions import rounded
 from kinverify.verify.bounds.sharpening import DIGITS, sharpen
 from kinverify.verify.bounds.summits import guess_form

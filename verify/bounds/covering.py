@@ -12,6 +12,8 @@ from kinverify.verify.bounds.problem import Problem
 # A box's entry in a certificate is this, or the axis along which it is split.
 CLOSED = -1
 BLOCK = 2048
+MAX_OPEN_BOXES = 2_000_000
+MAX_LEVELS = 600
 
 _ONE = Number(Fraction(1))
 # The supremum of each quantity over gap_norm.
@@ -94,6 +96,14 @@ def close(problem: Problem, boxes: Array) -> tuple[Array, Array]:
             holds = holds & true
             blame += ~true[:, None] * _blame(left, right, 0.15)
     return outside | holds, blame
+
+
+def all_outside(problem: Problem, boxes: Array) -> bool:
+    """Whether a hypothesis surely fails on each box."""
+    with np.errstate(all="ignore"):
+        sheet = BoxSheet.over(problem, boxes[:, 0], boxes[:, 1])
+        fails = [decide(*link)[1] for link in enclose_links(sheet, problem.hypotheses)]
+    return bool(np.any(fails, axis=0).all())
 
 
 def _blame(left: Enclosure, right: Enclosure, slope_weight: float) -> Array:

@@ -5,7 +5,9 @@ from fractions import Fraction
 
 from flint import ctx
 
+from kinverify.model.formulas import Comparison
 from kinverify.verify.bounds.certifying import Cover, share_of
+from kinverify.verify.bounds.equations import unsolved_equation
 from kinverify.verify.bounds.points import PRECISIONS, Finding, PointSheet, State, examine
 from kinverify.verify.bounds.problem import Point, Problem, Range, sides
 from kinverify.verify.bounds.regions import Region, rounded
@@ -25,7 +27,12 @@ def of_search(problem: Problem, found: Search) -> Evidence:
     """The evidence of a search that found no witness."""
     undefined = f" The claim is {_undefined_text(found.undefined)}." if found.undefined else ""
     if not (found.held or found.tied):
-        return Evidence(Verdict.UNDECIDED, "The claim could be settled at no point." + undefined)
+        doubt = ", and none was confirmed to satisfy the hypotheses" if found.borderline else ""
+        summary = f"The claim could be settled at no point{doubt}."
+        return Evidence(Verdict.UNDECIDED, summary + undefined)
+    if equation := unsolved_equation(problem):
+        summary = f"No violation was found, but {unsolved_text(equation)}."
+        return Evidence(Verdict.UNDECIDED, summary + undefined)
     if found.touching is not None and any(link.relation == "<" for link in problem.claims):
         tie = examine(problem, found.touching)
         if tie.state is State.TIED and problem.claims[tie.link].relation == "<":
@@ -55,8 +62,17 @@ def of_search(problem: Problem, found: Search) -> Evidence:
     return Evidence(Verdict.TESTED, summary, notes=tuple(notes), values=values)
 
 
-def of_witness(problem: Problem, witness: Example, opening: str) -> tuple[str, dict[str, str]]:
-    """A sentence, and the values of both sides and of the model's parameters that are defined."""
+def unsolved_text(equation: Comparison) -> str:
+    return (
+        f"the hypothesis {link_text(equation)} could not be solved for a parameter, so the search "
+        "meets it only by chance; give one parameter in terms of the others under [define]"
+    )
+
+
+def of_witness(
+    stated: Problem, problem: Problem, witness: Example, opening: str
+) -> tuple[str, dict[str, str]]:
+    """A sentence, and the values of both sides and of the parameters that follow from others."""
     values = side_values(witness.finding)
     summary = (
         f"{opening}, confirmed in ball arithmetic: in "
@@ -66,7 +82,7 @@ def of_witness(problem: Problem, witness: Example, opening: str) -> tuple[str, d
     used = problem.reach(sides(problem.claims[witness.finding.link :][:1]))
     with ctx.workprec(PRECISIONS[-1]):
         sheet = PointSheet(problem, witness.point)
-        for name in PARAMETERS:
+        for name in (*PARAMETERS, *stated.ranges):
             if name in problem.definitions and name in used:
                 value = sheet.named(name)
                 values[name] = digits_of(value if name == "n" else sheet.lift(value))

@@ -12,8 +12,9 @@ from kinverify.verify.bounds import findings
 from kinverify.verify.bounds.certifying import Budget, cover
 from kinverify.verify.bounds.covering import CLOSED, sufficient_claims
 from kinverify.verify.bounds.enclosures import Array
+from kinverify.verify.bounds.equations import unsolved_equation, without_equations
 from kinverify.verify.bounds.points import State, examine
-from kinverify.verify.bounds.problem import Point, Problem, sides, without_equations
+from kinverify.verify.bounds.problem import Point, Problem, sides
 from kinverify.verify.bounds.searching import Example, Search, search
 from kinverify.verify.bounds.vocabulary import QUANTITIES, STATIONARY
 from kinverify.verify.claims import Effort
@@ -49,11 +50,16 @@ class Judge:
         if found.witness:
             return self._refutation(problem, found.witness, "The search found a witness")
         if not (found.held or found.tied or found.unsettled or found.undefined):
+            if equation := unsolved_equation(problem):
+                raise InputError(findings.unsolved_text(equation))
             raise InputError(
                 "no point of the ranges was found that satisfies the hypotheses in assume, so "
                 "nothing can be checked"
             )
         tested = findings.of_search(problem, found)
+        if not (found.held or found.tied):
+            # The hypotheses may be empty, and then any proof would be too.
+            return Judgement(tested)
         proof = None if found.undefined else self.proof(problem)
         if proof is not None and self.effort.certificate is None:
             return Judgement(replace(proof, values=tested.values))
@@ -71,7 +77,7 @@ class Judge:
 
         argument, is_defined = prove(problem) or (None, False)
         if is_defined:
-            return Evidence(Verdict.PROVED, f"Proved exactly on the whole region, by {argument}.")
+            return Evidence(Verdict.PROVED, f"It holds exactly on the whole region, by {argument}.")
         if argument is None or not problem.axes:
             return None
         # Zero times a value is enclosed only where that value is defined.
@@ -124,7 +130,7 @@ class Judge:
         return Judgement(Evidence(verdict, summary, values=values))
 
     def _refutation(self, problem: Problem, witness: Example, opening: str) -> Judgement:
-        summary, values = findings.of_witness(problem, witness, opening)
+        summary, values = findings.of_witness(self.stated, problem, witness, opening)
         parameters = findings.parameters_at(self.stated, problem, witness.point)
         changed = {name: text for name, text in self.effort.at.items() if name in problem.constants}
         at = ",".join(f"{name}={text}" for name, text in (parameters | changed).items())

@@ -129,6 +129,8 @@ class PointSheet(Sheet):
 
     def spectral_radius(self) -> Scalar:
         matrix = self.step().transition
+        if self.problem.scheme.is_diffusion and self.parameter("alpha") == 0:
+            return Fraction(1)
         if matrix.xv == 0 or matrix.vx == 0:
             # Without a force an eigenvalue is exactly 1, which no ball around it would show.
             return self.apply("max", abs(self.lift(matrix.xx)), abs(self.lift(matrix.vv)))

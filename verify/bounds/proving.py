@@ -93,11 +93,15 @@ class _Prover:
         if self.degree(formula) > _MAX_DEGREE:
             raise _NoProofError
         names = {name: self.named(name) for name in mentioned(formula) - {"pi"}}
-        for node in walk(formula):
-            if isinstance(node, Apply) and node.operator not in _TOTAL:
-                parts = [to_sympy(argument, names) for argument in node.arguments]
-                self.conditions += _domain(node.operator, *parts)
-        return to_sympy(formula, names)
+        try:
+            for node in walk(formula):
+                if isinstance(node, Apply) and node.operator not in _TOTAL:
+                    parts = [to_sympy(argument, names) for argument in node.arguments]
+                    self.conditions += _domain(node.operator, *parts)
+            return to_sympy(formula, names)
+        except ValueError:
+            # SymPy refuses the least or greatest of values that are not real.
+            raise _NoProofError from None
 
     def named(self, name: str) -> Expression:
         if name not in self.values:
@@ -158,6 +162,9 @@ class _Prover:
             if link.relation == "==":
                 raise _NoProofError
             yield from ((margin, link.relation == "<") for margin in self._margins())
+        elif isinstance(link.left, Apply) and link.left.operator == "abs" and link.relation != "==":
+            inner, right = self.expression(link.left.arguments[0]), self.expression(link.right)
+            yield from ((right + sign * inner, link.relation == "<") for sign in (-1, 1))
         else:
             left, right = self.expression(link.left), self.expression(link.right)
             has_root = any(not one.exp.is_Integer for one in (left - right).atoms(sympy.Pow))

@@ -6,6 +6,7 @@ violation at a point that is counted.
 """
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from kinverify.verify.bounds.regions import Region
 UNKNOWN, OUTSIDE = -1e4, -1e5
 _SAMPLE, _CLIMBERS, _BALL_POINTS = 3000, 8, 1500
 _THOROUGH = 12
+_EDGE_SHARE, _EDGE_BISECTIONS = 8, 44
+_SIMPLE_POINTS, _SIMPLE_DENOMINATOR = 24, 1000
 _BLOCK = 4096
 _GAP_ENERGY = {"tv", "energy", "kl"}
 
@@ -41,16 +44,25 @@ class Search:
     undefined: Example | None
     # A point where the two sides are equal.
     touching: Point | None
+    # Whether some point could be placed neither inside the hypotheses nor outside.
+    borderline: bool
 
 
-def assess(sheet: BoxSheet) -> tuple[Array, Array]:
-    """A score for each point, never above its true score; and where its sign is certain."""
+def _placed(sheet: BoxSheet) -> tuple[Array, Array, Array]:
+    """Where the hypotheses surely hold, where one surely fails, and by how much."""
     problem, count = sheet.problem, sheet.count
     inside, outside, miss = np.ones(count, bool), np.zeros(count, bool), np.zeros(count)
     for relation, left, right in enclose_links(sheet, problem.hypotheses):
         true, false = decide(relation, left, right)
         inside, outside = inside & true, outside | false
         miss += np.where(false, np.abs(_violation(relation, left, right)), 0)
+    return inside, outside, miss
+
+
+def assess(sheet: BoxSheet) -> tuple[Array, Array]:
+    """A score for each point, never above its true score; and where its sign is certain."""
+    problem, count = sheet.problem, sheet.count
+    inside, outside, miss = _placed(sheet)
     holds, fails, scores = inside.copy(), np.zeros(count, bool), np.full(count, UNKNOWN)
     for relation, left, right in enclose_links(sheet, problem.claims):
         true, false = decide(relation, left, right)
@@ -85,6 +97,39 @@ class Explorer:
         self.held = self.tied = self.unsettled = self.fruitless = 0
         self.undefined: Example | None = None
         self.touching: Point | None = None
+        self.borderline = False
+        self.edge = np.zeros((0, len(problem.axes)))
+
+    def sample(self, generator: np.random.Generator, *, thorough: bool) -> Array:
+        """Points all over the ranges, and just inside the edge of the hypotheses."""
+        points = self.region.sample(_SAMPLE * (_THOROUGH if thorough else 1), generator)
+        if self.problem.hypotheses and self.problem.axes:
+            self.edge = self._on_edge(points, generator)
+        return np.concatenate([points, self.edge])
+
+    def _on_edge(self, points: Array, generator: np.random.Generator) -> Array:
+        """Bisect along one axis at a time, so that a point on a face of the ranges stays on it."""
+        region, most = self.region, len(points) // _EDGE_SHARE + 1
+
+        def holds(trials: Array) -> Array:
+            return _placed(BoxSheet.at(self.problem, trials))[0]
+
+        moved = generator.integers(points.shape[1], size=(len(points), 1))
+        moved = moved == np.arange(points.shape[1])
+        ends = np.where(generator.random((len(points), 1)) < 0.5, region.low, region.high)
+        partners = np.where(moved, ends, points)
+        first = holds(points)
+        rows = np.flatnonzero(first != holds(partners))[:most]
+        if not len(rows):
+            return points[:0]
+        inner = np.where(first[:, None], points, partners)[rows]
+        outer = np.where(first[:, None], partners, points)[rows]
+        for _ in range(_EDGE_BISECTIONS):
+            middle = region.from_unit((region.to_unit(inner) + region.to_unit(outer)) / 2)
+            middle = np.where(moved[rows], middle, inner)
+            inside = holds(middle)[:, None]
+            inner, outer = np.where(inside, middle, inner), np.where(inside, outer, middle)
+        return inner
 
     def scores(self, points: Array) -> Array:
         blocks = [
@@ -116,7 +161,10 @@ class Explorer:
         self.held += finding.state is State.HOLDS
         self.tied += finding.state is State.TIED
         self.unsettled += finding.state is State.BORDERLINE
-        if finding.state is State.UNDEFINED and self.undefined is None:
+        self.borderline |= finding.state is State.BORDERLINE
+        if finding.state is State.UNDEFINED and (
+            self.undefined is None or self.undefined.finding.reason == BEYOND
+        ):
             self.undefined = Example(point, finding)
         if finding.state is State.FAILS:
             return max(finding.score, 1e-300)
@@ -141,6 +189,21 @@ class Explorer:
         part[:, columns] = np.where((least <= greatest)[:, None], aimed, gap)
         return points
 
+    def at_simple_points(self, points: list[Array]) -> Example | None:
+        """A strict inequality may fail only where its sides touch, as at 1/3, which is no float."""
+        for near in map(self.region.exact, points):
+            point = dict(near)
+            for name, (low, high) in zip(self.region.names, self.region.ranges, strict=True):
+                simple = Fraction(near[name]).limit_denominator(_SIMPLE_DENOMINATOR)
+                if low <= simple <= high and abs(simple - near[name]) <= abs(simple) / 10**6:
+                    point[name] = simple
+            finding = examine(self.problem, point, PRECISIONS[:2])
+            if finding.state is State.FAILS:
+                return self.example(point, State.FAILS)
+            if finding.state is State.TIED and self.problem.claims[finding.link].relation == "<":
+                self.touching = point
+        return None
+
     def example(self, point: Point, state: State) -> Example | None:
         """The point with short decimals, if balls confirm that it is in this state."""
         first = examine(self.problem, point)
@@ -151,14 +214,10 @@ class Explorer:
             finding = examine(self.problem, other)
             # A witness keeps enough of its violation to show it.
             strong = state is not State.FAILS or finding.score >= min(first.score, 1) / 4
-            return finding.state is state and strong
+            return finding.state is state and finding.reason == first.reason and strong
 
         point = self.region.shortened(point, serves)
         return Example(point, examine(self.problem, point))
-
-
-def sample_size(thorough: bool) -> int:
-    return _SAMPLE * (_THOROUGH if thorough else 1)
 
 
 def climber_count(thorough: bool) -> int:
@@ -170,7 +229,7 @@ def search(problem: Problem, seed: int, *, thorough: bool = False, push: bool = 
     explorer = Explorer(problem, _BALL_POINTS * (_THOROUGH if thorough else 1))
     region, generator = explorer.region, np.random.default_rng(seed)
     with np.errstate(all="ignore"):
-        points = region.sample(sample_size(thorough), generator)
+        points = explorer.sample(generator, thorough=thorough)
         scores, climbers = explorer.scores(points), climber_count(thorough)
         best, score = summit(
             explorer.scores,
@@ -186,6 +245,8 @@ def search(problem: Problem, seed: int, *, thorough: bool = False, push: bool = 
     witness = None
     if closest and closest.finding.state is State.FAILS:
         witness = closest if push else explorer.example(point, State.FAILS)
+    if witness is None and any(link.relation == "<" for link in problem.claims):
+        witness = explorer.at_simple_points([best, *explorer.edge[:_SIMPLE_POINTS]])
     undefined = explorer.undefined and explorer.example(explorer.undefined.point, State.UNDEFINED)
     counts = explorer.held, explorer.tied, explorer.unsettled
-    return Search(*counts, witness, closest, undefined, explorer.touching)
+    return Search(*counts, witness, closest, undefined, explorer.touching, explorer.borderline)

@@ -14,8 +14,8 @@ from kinverify.verify.bounds.enclosures import Array, Enclosure
 from kinverify.verify.bounds.points import FAR, State, examine
 from kinverify.verify.bounds.problem import Point, Problem
 from kinverify.verify.bounds.regions import rounded
-from kinverify.verify.bounds.searching import Explorer, assess, climber_count, sample_size, search
-from kinverify.verify.bounds.summits import describe_summit
+from kinverify.verify.bounds.searching import Explorer, assess, climber_count, search
+from kinverify.verify.bounds.summits import NEAR_ZERO, describe_summit
 from kinverify.verify.bounds.vocabulary import QUANTITIES
 
 DIGITS = 7
@@ -23,6 +23,7 @@ DIGITS = 7
 _LADDER = (1e-30, 1e-12, 1e-6, 1e-3, 0.03, 0.25, 0.7, 1, 1.5, 4, 30, 1e3, 1e6, 1e12, 1e30)
 _TOLERANCE = 1e-12
 _SECOND_LOOKS = 4
+_LAST_DIGITS, _NEGLIGIBLE = Fraction(1, 10**14), Fraction(1, 10**20)
 _ALL_HOLD = "no value was found to fail, so there is no best one"
 
 
@@ -143,7 +144,7 @@ def sharpen(problem: Problem, name: str, seed: int, *, thorough: bool = False) -
     explorer, generator = Explorer(problem, 0), np.random.default_rng(seed)
     region = explorer.region
     with np.errstate(all="ignore"):
-        points = explorer.aimed(region.sample(sample_size(thorough), generator))
+        points = explorer.aimed(explorer.sample(generator, thorough=thorough))
         on_sample = _scorer(problem, name, points)
         bracket = _bracket(on_sample, _within_floats(problem.constants[name]))
         if isinstance(bracket, str):
@@ -158,11 +159,12 @@ def sharpen(problem: Problem, name: str, seed: int, *, thorough: bool = False) -
         best, _ = summit(
             objective, region, points, needs, generator, climbers=climber_count(thorough)
         )
-    safer, point = (1 if safe > unsafe else -1), region.exact(best)
+    safer = 1 if safe > unsafe else -1
+    point: Point = region.exact(best)
     # Floats may have left a worse point open, which the search settles in balls.
     for look in range(_SECOND_LOOKS + 1):
         forced = _forced(problem, name, point, unsafe, safe)
-        if forced is None or abs(forced - Fraction(safe)) <= 1e-9 * abs(safe):
+        if forced is None or _reaches(forced, safe):
             return Sharpest(None, "no value was found that holds everywhere", rank=2)
         value = forced
         beyond = problem.with_constant(name, value + safer * (abs(value) or 1) / 10**DIGITS)
@@ -170,18 +172,61 @@ def sharpen(problem: Problem, name: str, seed: int, *, thorough: bool = False) -
         if witness is None or look == _SECOND_LOOKS:
             break
         point = dict(witness.point)
+    point, value, doubt = _settled(problem, name, point, value, unsafe, safe)
     shown = _shown(problem, name, point, value, safer)
-    just_short = problem.with_constant(name, value - safer * abs(value) / 10 ** (DIGITS + 2))
+    if doubt:
+        forces = f"a witness forces {write_number(shown)}, but the value that is needed"
+        return Sharpest(None, f"{forces} keeps moving {doubt}, so no best one was found", rank=2)
+    just_short = _just_short(problem, name, value, safer)
     point = region.shortened(point, lambda other: examine(just_short, other).state is State.FAILS)
     location = describe_summit(problem.with_constant(name, value), point)
-    if witness is not None:
+    if witness is not None and shown != 0:
         location += f"; the search was still improving on {write_number(shown)}"
     return Sharpest(shown, location, safer, point)
 
 
+def _settled(
+    problem: Problem, name: str, point: Point, value: Fraction, unsafe: float, safe: float
+) -> tuple[Point, Fraction, str]:
+    """Follow a summit that floats only approach. The text says where it does not converge."""
+    safer, size = (1 if safe > unsafe else -1), _size(problem, name, value)
+    for axis in problem.axes:
+        if not point[axis] or not problem.ranges[axis].low <= 0 <= problem.ranges[axis].high:
+            continue
+        near, nearer = ({**point, axis: point[axis] * NEAR_ZERO**power} for power in (1, 2))
+        if examine(_just_short(problem, name, value, safer), nearer).state is State.FAILS:
+            before, limit = (_forced(problem, name, one, unsafe, safe) for one in (near, nearer))
+            if before is None or limit is None:
+                continue
+            if _reaches(limit, safe) or abs(limit - before) > size / 10**DIGITS:
+                return point, value, f"as `{axis}` tends to 0"
+            point, value = nearer, limit
+    short = problem.with_constant(name, value - safer * size / 10 ** (DIGITS - 1))
+    for axis in problem.axes:
+        if axis != "n" and point[axis] not in (0, *problem.ranges[axis]):
+            moved = ({**point, axis: point[axis] * (1 + side * _LAST_DIGITS)} for side in (-1, 1))
+            if all(examine(short, one).state in (State.HOLDS, State.UNDEFINED) for one in moved):
+                return point, value, f"with the last digits of `{axis}`, as it does near a pole"
+    return point, value, ""
+
+
+def _size(problem: Problem, name: str, value: Fraction) -> Fraction:
+    """What errors in a value are measured against: itself, unless it is 0 but for rounding."""
+    stated = abs(problem.constants[name]) or Fraction(1)
+    return abs(value) if abs(value) > _NEGLIGIBLE * stated else stated
+
+
+def _reaches(value: Fraction, safe: float) -> bool:
+    return abs(value - Fraction(safe)) <= 1e-9 * abs(safe)
+
+
+def _just_short(problem: Problem, name: str, value: Fraction, safer: int) -> Problem:
+    return problem.with_constant(name, value - safer * abs(value) / 10 ** (DIGITS + 2))
+
+
 def _shown(problem: Problem, name: str, point: Point, value: Fraction, safer: int) -> Fraction:
     """Rounded so that the witness still forces it, unless the sides are exactly equal there."""
-    nearest = rounded(value, DIGITS) if abs(value) > 1e-20 * abs(problem.constants[name]) else 0
+    nearest = rounded(value, DIGITS) if _size(problem, name, value) == abs(value) else 0
     finding = examine(problem.with_constant(name, Fraction(nearest)), point)
     if finding.state is State.HOLDS and finding.score == 0:
         return Fraction(nearest)

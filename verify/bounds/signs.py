@@ -24,6 +24,12 @@ class Sign(NamedTuple):
 _UNKNOWN = Sign(0, False)
 
 
+def _common_unit(rates: list[Expression]) -> Expression:
+    """The largest number of which each rate is a whole multiple. SymPy's gcd stops early at 1."""
+    tops, bottoms = (rate.p for rate in rates), (rate.q for rate in rates)
+    return sympy.Rational(math.gcd(*tops), math.lcm(*bottoms))
+
+
 def _is_quick_to_factor(polynomial: Any) -> bool:
     return bool(polynomial.length() <= _MAX_OPERATIONS and polynomial.total_degree() <= _MAX_RATE)
 
@@ -49,7 +55,7 @@ class Signs:
         """Whether it is finite, and safe to expand."""
         exponents = [part.exp for part in expression.atoms(sympy.exp)]
         rates = [term.as_coeff_Mul()[0] for one in exponents for term in sympy.Add.make_args(one)]
-        alike = not rates or max(map(abs, rates)) / abs(sympy.gcd(rates)) <= _MAX_RATE
+        alike = not rates or max(map(abs, rates)) / _common_unit(rates) <= _MAX_RATE
         finite = not expression.has(sympy.zoo, sympy.nan, sympy.oo, sympy.I)
         return finite and alike and sympy.count_ops(expression) <= _MAX_OPERATIONS
 
@@ -86,7 +92,7 @@ class Signs:
                 return replaced(node.base) ** node.exp
             if isinstance(node, sympy.exp):
                 rate, rest = node.exp.as_coeff_Mul()
-                unit = abs(sympy.gcd(rates[rest]))
+                unit = _common_unit(rates[rest])
                 return self._atom(sympy.exp(-unit * rest)) ** (-rate / unit)
             return node if node in self.bounds else self._atom(node)
 
@@ -94,7 +100,8 @@ class Signs:
 
     def _atom(self, node: Expression) -> Expression:
         if node not in self.atoms:
-            self.atoms[node] = symbol = sympy.Dummy()
+            # A Dummy's place in SymPy's order depends on earlier work; no user's name has a space.
+            self.atoms[node] = symbol = sympy.Symbol(f"atom {len(self.atoms)}")
             decays = isinstance(node, sympy.exp) and node.exp.is_negative
             below_one = decays or isinstance(node, sympy.erf | sympy.tanh)
             if node.is_nonnegative or (below_one and node.args[0].is_nonnegative):

@@ -9,6 +9,7 @@ from kinverify.verify.bounds.points import PRECISIONS, PointSheet, State, Undefi
 from kinverify.verify.bounds.problem import Point, Problem, sides
 from kinverify.verify.bounds.wording import link_text
 
+NEAR_ZERO = Fraction(1, 10**60)
 _NUDGE = Fraction(1, 2000)
 # A change in the logarithm of the ratio of the sides that is below this counts as none.
 _FLAT = 1e-9
@@ -27,7 +28,7 @@ _FACTORS = {
 def describe_summit(problem: Problem, point: Point) -> str:
     """`problem` has the best constant, so its claim is tight at the point."""
     height = examine(problem, point).score
-    edges, kinks, limited = [], [], False
+    edges, kinks, vanishing, limited = [], [], [], False
     for name in problem.axes:
         (low, high), value = problem.ranges[name], point[name]
         step = max(1, int(value * _NUDGE)) if name == "n" else _NUDGE * (abs(value) or high - low)
@@ -41,6 +42,9 @@ def describe_summit(problem: Problem, point: Point) -> str:
             if not abs(height - other.score) < _FLAT:
                 edges.append(f"`{name}` at its {'lower' if value == low else 'upper'} end")
             continue
+        if low <= 0 <= high and 0 < abs(value) < NEAR_ZERO * (high - low):
+            vanishing.append(f"`{name}` tends to 0")
+            continue
         near = [drop(steps) for steps in (-1, 1) if low <= value + steps * step <= high]
         limited |= None in near
         if name != "n" and None not in near and low <= value - 4 * step < value + 4 * step <= high:
@@ -52,6 +56,8 @@ def describe_summit(problem: Problem, point: Point) -> str:
     if kinks:
         cause = " (critical damping)" if _is_critically_damped(problem, point) else ""
         places.append(f"at a cusp in {', '.join(kinks)}{cause}")
+    if vanishing:
+        places.append(f"in the limit as {' and '.join(vanishing)}")
     if edges:
         places.append(f"on an edge of the ranges ({', '.join(edges)})")
     tight = _tight_hypotheses(problem, point)
