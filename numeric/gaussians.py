@@ -6,7 +6,6 @@ from flint import arb
 
 from kinverify.model.arithmetic import Scalar
 from kinverify.numeric.kernels import Kernel
-from kinverify.numeric.laws import stationary_covariance
 from kinverify.numeric.matrices import Matrix, Vector
 
 
@@ -19,10 +18,6 @@ class Gaussian:
 def law_after(kernel: Kernel, n: int, start: Vector) -> Gaussian:
     whole = kernel.repeated(n)
     return Gaussian(whole.transition.apply(*start), whole.covariance)
-
-
-def stationary_law(kernel: Kernel) -> Gaussian:
-    return Gaussian((arb(0), arb(0)), stationary_covariance(kernel))
 
 
 def gibbs_law(alpha: Scalar) -> Gaussian:
