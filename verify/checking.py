@@ -109,7 +109,12 @@ def check(
     )
     for option in ("at", "certificate"):
         if getattr(effort, option):
-            refuse_without_ranges(chosen, option)
+            _refuse_without_ranges(chosen, option)
+    if effort.at:
+        # Otherwise the verdict would stand under values that were not checked.
+        point = ", ".join(f"`{name} = {value}`" for name, value in effort.at.items())
+        restriction = f" Checked only with {point}, in place of what is stated."
+        chosen = tuple(replace(one, statement=one.statement + restriction) for one in chosen)
     return check_claims(chosen, effort)
 
 
@@ -117,7 +122,7 @@ def read_budget(seconds: NumberLike) -> float:
     return float(min(read_positive(seconds, "budget"), Fraction(MAX_SECONDS)))
 
 
-def refuse_without_ranges(claims: Iterable[Claim], option: str) -> None:
+def _refuse_without_ranges(claims: Iterable[Claim], option: str) -> None:
     for claim in claims:
         if not claim.has_ranges:
             raise InputError(

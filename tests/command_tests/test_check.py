@@ -78,6 +78,13 @@ def test_a_crash_does_not_read_as_a_refutation(cli, catalogue_of):
     assert (outcome.status, outcome.out) == (70, "")
 
 
+def test_the_statement_says_which_values_were_replaced():
+    bound = kinverify.Bound(claim="x <= C", constants={"C": 1}, ranges={"x": [0, 2]})
+    (checked,) = kinverify.check(bound, at="C=3")
+    assert checked.verdict.holds
+    assert "C = 3" in checked.claim.statement
+
+
 def test_listing_computes_nothing(cli, catalogue_of):
     catalogue_of(replace(claim_that_is(PROVED, None), evidence=None))
     assert cli("check", "--list", "--json").json["claims"][0]["verdict"] is None

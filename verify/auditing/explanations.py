@@ -145,7 +145,8 @@ def fit(hypothesis: Hypothesis, found: Coordinate) -> Fit | None:
         return np.nan_to_num(kernel(*factors, *heat)[0] - found.transition, nan=1e9).ravel()
 
     values = np.ones(len(hypothesis.factors))
-    starts = [values] if len(values) else []
+    # A missing term has the factor 0, which a solver with relative steps may fail to reach.
+    starts = [values, 0 * values] if len(values) else []
     if hypothesis.is_rescaling:
         starts = [*_first_guesses(found.transition, kernel(*values, *heat)[0]), values]
     while np.abs(error(values)).max() > found.tolerance:
