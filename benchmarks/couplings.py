@@ -88,8 +88,9 @@ def against_peers(case):
     coupling, quadratic, dimension = case
     pairs = max(2**19 // dimension, 512 * CORES)
     not_met = simulate(*case, max(pairs // 8, 256)).not_met
-    ours = per_step(best_seconds(partial(simulate, *case, pairs), repeats=1), pairs * dimension)
+    ours = per_step(best_seconds(partial(simulate, *case, pairs), repeats=2), pairs * dimension)
     jax, batch = min((peer_cost(best_generator(), case, size, not_met), size) for size in BATCHES)
+    jax = min(jax, peer_cost(best_generator(), case, batch, not_met))
     plain = peer_cost(peers.NumPyBackend(), case, 2**14, not_met)
     return Comparison(
         f"{coupling}, {'quadratic' if quadratic else 'double wells'}, d = {dimension}",

@@ -96,15 +96,37 @@ def _stretch_probes(tile: Floats, ledger: Floats, spread: float, count: int) -> 
 
 
 @inlined
+def place_probe(row: Floats, count: int) -> None:
+    for i in range(count):
+        row[PROBE + i] = row[X + i] + row[GAP_X + i]
+
+
+@inlined
+def subtract_force(row: Floats, count: int) -> None:
+    for i in range(count):
+        row[GAP_FORCE + i] = row[GAP_FORCE + i] - row[FORCE + i]
+
+
+@inlined
 def refresh(
-    force: Routine, tile: Floats, ledger: Floats, spread: float, apart: bool, count: int
-) -> None:
-    """The force on the first chain and, unless every pair has met, the gap in the force."""
+    force: Routine,
+    tile: Floats,
+    ledger: Floats,
+    spread: float,
+    apart: bool,
+    fused: bool,
+    count: int,
+) -> bool:
+    """The force on the first chain and, unless every pair has met, the gap in the force.
+
+    With `fused`, the caller has placed the probes, and calls `subtract_force` if this returns
+    true. It does both while a row is in the cache, which a large tile has left by now.
+    """
     together = apart and count == LANES
     if not together:
         _evaluate(force, tile, np.int64(X), np.int64(FORCE), count)
     if not apart:
-        return
+        return False
     # Most of the time, the first coordinate alone shows that no gap is small.
     row, met_at, limit, suspects = tile[0], ledger[MET_AT], _ROUNDING * spread * len(tile), 0
     for i in range(count):
@@ -113,17 +135,17 @@ def refresh(
     shrink = ledger[SHRINK]
     if suspects:
         _stretch_probes(tile, ledger, spread, count)
-    for c in range(0 if suspects else len(tile)):
-        row = tile[c]
-        for i in range(count):
-            row[PROBE + i] = row[X + i] + row[GAP_X + i]
+    for c in range(0 if suspects or fused else len(tile)):
+        place_probe(tile[c], count)
     _evaluate(force, tile, np.int64(PROBE), np.int64(GAP_FORCE), 2 * count if together else count)
+    if fused and not suspects:
+        return True
     for c in range(len(tile)):
         row = tile[c]
-        for i in range(count):
-            row[GAP_FORCE + i] = row[GAP_FORCE + i] - row[FORCE + i]
+        subtract_force(row, count)
         for i in range(count if suspects else 0):
             row[GAP_FORCE + i] *= shrink[i]
+    return False
 
 
 @helper

@@ -144,7 +144,7 @@ def advance(
         _copy(ledger[TOTAL_NORM], sums[0, NORM:], count)
         apart = _count_apart(ledger, count)
         if step.starts_with_force:
-            moves.refresh(force, tile, ledger, step.spread, apart > 0, count)
+            moves.refresh(force, tile, ledger, step.spread, apart > 0, False, count)
 
         for k in range(begin, end):
             kind = rule.kind if apart else SAME
@@ -156,14 +156,19 @@ def advance(
             # Noise that no other coordinate needs is drawn just in time, into one warm row.
             stored = int(has_axes or replay)
             index = proposal = 0
+            owes_subtraction = False
             while index < len(step.moves):
                 # A row takes all the moves up to the next sequel while it is in the cache.
                 earliest = index
                 while step.sequels[index] == NOTHING and index + 1 < len(step.moves):
                     index += 1
                 sequel = step.sequels[index]
+                is_inner = index + 1 < len(step.moves)
+                fused = sequel == REFRESH and is_inner and force.address != 0 and apart > 0
                 for c in range(dimension):
                     row = tile[c]
+                    if owes_subtraction:
+                        moves.subtract_force(row, count)
                     for each in range(earliest, index + 1):
                         noisy, normal = step.normals[each] >= 0, max(step.normals[each], 0)
                         weights, line = step.moves[each, c * modal], draws[c * stored, normal]
@@ -173,7 +178,9 @@ def advance(
                             feedback = rule.feedback[k, normal, c * planned]
                             shifts.steer(row, feedback, line, sums[0], count)
                         moves.move(row, weights, line, sums[normal * (kind == MIRRORED)], count)
-                stale = sequel == REFRESH
+                    if fused:
+                        moves.place_probe(row, count)
+                stale, owes_subtraction = sequel == REFRESH, False
                 if sequel == PROPOSE:
                     proposal = index
                     _fill(ledger[FIRST_ENERGY], 0.0, count)
@@ -188,7 +195,9 @@ def advance(
                 elif sequel == DECIDE:
                     stale = moves.decide(tile, saved, ledger, stream, count)
                 if stale and force.address:
-                    moves.refresh(force, tile, ledger, step.spread, apart > 0, count)
+                    owes_subtraction = moves.refresh(
+                        force, tile, ledger, step.spread, apart > 0, fused, count
+                    )
                 index += 1
             if has_axes and rule.meets:
                 accepted = ledger[ALL_ACCEPTED if kind == SWITCHED else ACCEPTED]
