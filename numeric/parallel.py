@@ -99,15 +99,25 @@ def _run_alone(function: Callable[[Task], Result], task: Task) -> Result:
 def _map_on_cluster(
     address: str, function: Callable[[Task], Result], tasks: Iterable[Task]
 ) -> Generator[Result, None, None]:
+    import asyncio
+
     try:
-        from distributed import Client
+        from distributed import Client, rpc
     except ImportError:
         raise InputError("needs Dask: install kinverify's 'dask' extra", "scheduler") from None
+
+    async def greet() -> None:
+        async with rpc(address, timeout=_CONNECT_SECONDS) as scheduler:
+            await scheduler.identity()
+
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        # A Client that fails to connect stalls the interpreter's exit, so the address is tried
+        # first; on a thread of its own, since a notebook already runs an event loop.
+        with ThreadPoolExecutor(1) as executor:
+            executor.submit(asyncio.run, greet()).result()
     except (OSError, ValueError) as error:
         raise InputError(f"{quoted(address)} cannot be reached: {error}", "scheduler") from None
-    with client:
+    with Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
         window = 4 * max(2, sum(client.nthreads().values()))
         yield from _in_order(
             lambda task: client.submit(_run_alone, function, task, pure=False), tasks, window

@@ -40,18 +40,24 @@ class SweepTable:
             lock.acquire()
         except Timeout:
             raise InputError(f"{quoted(self.path)} is in use by another sweep", "out") from None
+        is_new = not (self.path.exists() and self.path.stat().st_size)
         try:
-            done = self._resume() if self.path.exists() and self.path.stat().st_size else None
+            done = bytearray(self.size) if is_new else self._resume()
             with self.path.open("a", encoding="utf-8", newline="", buffering=1) as file:
                 writer = csv.writer(file, lineterminator="\n")
-                if done is None:
+                if is_new:
                     saved = {"format": FORMAT_VERSION, "settings": self.settings}
                     self.settings_path.write_text(json.dumps(saved) + "\n", encoding="utf-8")
                     writer.writerow(("point", *self.columns))
                 yield (
-                    done or bytearray(self.size),
+                    done,
                     lambda point, cells: writer.writerow((point, *map(printable, cells))),
                 )
+        except InputError:
+            # A table that never got a row must not stand in the way of the corrected command.
+            if is_new and next(read_rows(self.path), None) is None:
+                self.discard()
+            raise
         finally:
             lock.release()
             Path(lock.lock_file).unlink(missing_ok=True)

@@ -12,7 +12,7 @@ import pytest
 
 pytestmark = pytest.mark.extended
 
-CLAIM = Path(__file__).parents[2] / "examples" / "claims" / "short-time.toml"
+CLAIM = Path(__file__).parents[2] / "examples" / "claims" / "theorem-3.2-quadratic.toml"
 MODEL = ["--gamma=1", "--h=0.1", "--alpha=1", "--gap=1,0"]
 PATIENCE = 120
 
@@ -74,8 +74,18 @@ def test_a_simulation(run_losing_a_worker):
 
 
 def test_a_certification(run_losing_a_worker, tmp_path):
-    arguments = ["check", CLAIM, "--budget=300", "--certificate"]
+    # With this little slack, a level has enough boxes to be sent to the workers.
+    arguments = ["check", CLAIM, "--at=C=0.3", "--budget=300", "--certificate"]
     on_cluster = run_losing_a_worker(*arguments, tmp_path / "cluster")
     run(*arguments, tmp_path / "local")
     assert on_cluster["claims"][0]["verdict"] == "certified"
     assert (tmp_path / "cluster").read_bytes() == (tmp_path / "local").read_bytes()
+
+
+def test_a_bad_address_is_one_line_and_leaves_nothing(tmp_path):
+    command = [sys.executable, "-m", "kinverify", "sweep", "tv", *MODEL, "--n=1,2", "--out=a.csv"]
+    finished = subprocess.run(
+        [*command, "--scheduler=nonsense://"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (finished.returncode, len(finished.stderr.splitlines())) == (2, 1)
+    assert not list(tmp_path.iterdir())

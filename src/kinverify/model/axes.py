@@ -40,7 +40,10 @@ def _read_range(text: str, option: str, whole: bool) -> tuple[Fraction, ...]:
     low, high = ((read_positive if logarithmic else read_number)(end, option) for end in parts[:2])
     if low >= high:
         raise InputError(f"has a reversed or empty range: {quoted(text)}", option)
-    gaps = read_count(parts[2], option, least=2, most=MAX_AXIS_POINTS) - 1
+    try:
+        gaps = read_count(parts[2], option, least=2, most=MAX_AXIS_POINTS) - 1
+    except InputError as error:
+        raise InputError(f"has a COUNT that {error.message}", option) from None
     size = high if logarithmic else max(abs(low), abs(high))
     short = Context(prec=_SPACING_DIGITS + len(str(int(gaps * size / (high - low)))))
     if logarithmic:
