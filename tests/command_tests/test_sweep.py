@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -174,7 +175,11 @@ def test_a_narrow_range_keeps_all_its_points():
 def test_an_interrupted_sweep_loses_and_repeats_nothing(stop):
     command = [sys.executable, "-m", "kinverify", "sweep", "tv", *options(n="1:3000:3000")]
     subprocess.run([*command, "--out=whole.csv", "--workers=2"], check=True)
-    with subprocess.Popen([*command, "--out=a.csv"], stderr=subprocess.PIPE) as process:
+    # A background job ignores Ctrl-C, and its children would inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        [*command, "--out=a.csv"], stderr=subprocess.PIPE, preexec_fn=heed
+    ) as process:
         while process.poll() is None and not (Path("a.csv").exists() and len(rows("a.csv")) > 20):
             time.sleep(0.01)
         process.send_signal(stop)
