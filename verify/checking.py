@@ -13,7 +13,7 @@ from kinverify.model.limits import MAX_SECONDS
 from kinverify.model.notebook import Typeset
 from kinverify.model.numbers import NumberLike, read_assignments, read_positive, read_seed
 from kinverify.model.progress import progress
-from kinverify.model.tokens import spell_out
+from kinverify.model.tokens import match_name, spell_out
 from kinverify.numeric.parallel import Pool, read_pool
 from kinverify.verify.claims import CheckedClaim, Claim, Effort
 from kinverify.verify.selection import ClaimLike, built_in, is_built_in, select_claims
@@ -172,9 +172,9 @@ def _read_constants(names: str | Sequence[str], claims: Sequence[Claim]) -> tupl
     text = names if isinstance(names, str) else ",".join(names)
     wanted: list[str] = []
     for name in map(spell_out, text.replace(",", " ").split()):
-        matches = {name} & known or {one for one in known if one.lower() == name.lower()}
-        if len(matches) != 1:
+        match = match_name(name, known)
+        if match is None:
             hint = suggestion(name, known) or f"; they have: {', '.join(sorted(known)) or 'none'}"
             raise InputError(f"{quoted(name)} is no constant of the chosen claims{hint}", "sharpen")
-        wanted.extend(matches)
+        wanted.append(match)
     return tuple(dict.fromkeys(wanted))

@@ -6,10 +6,8 @@ compiles as fast as one, and a changed coefficient compiles nothing.
 """
 
 import hashlib
-import os
 import re
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from kinverify.model.errors import InputError, quoted
+from kinverify.model.files import write_whole
 from kinverify.model.formulas import Apply, Formula, Name, Number, names_in, walk
 from kinverify.model.parsing import parse_formula
 from kinverify.numeric.simulation.compiling import by_address, cache_folder
@@ -174,10 +173,7 @@ def _compiled(shapes: tuple[Shape, ...], quantity: str) -> Any:
     if not path.exists():
         from kinverify.numeric.simulation.formula_source import write_source
 
-        source = write_source(shapes, quantity)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-            draft.write(source)
-        os.replace(draft.name, path)
+        write_whole(path, write_source(shapes, quantity))
     spec = spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
     # Numba finds a cached function's globals by the name of its module.

@@ -1,16 +1,15 @@
 """Saving a measured kernel, and holding later code to it."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, model_validator
 
 from kinverify.model.errors import InputError
+from kinverify.model.files import write_whole
 from kinverify.verify.auditing.comparison import departures
 from kinverify.verify.auditing.measurements import DOUBLE, SINGLE
 from kinverify.verify.auditing.probing import Plan, Prober
@@ -115,11 +114,7 @@ def save_snapshot(path: Path, prober: Prober, design: Design, scheme: str | None
         probes=probes,
         cubic_end=prober.path(probes[0].setting, _PATH_STEPS).end.tolist(),
     )
-    # Written beside its place and moved there, so that a failed run leaves the old file whole.
-    with TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_text(snapshot.model_dump_json() + "\n", encoding="utf-8")
-        os.replace(draft, path)
+    write_whole(path, snapshot.model_dump_json() + "\n")
 
 
 def changes_since(snapshot: Snapshot, prober: Prober, rate: float) -> Iterator[Finding]:

@@ -16,13 +16,11 @@ from kinverify.verify.bounds.files import KEYS, entries_of
 from kinverify.verify.bounds.problem import Problem
 from kinverify.verify.bounds.reading import EntryError, entry, read_problems, read_texts
 from kinverify.verify.bounds.values import quantity_at, tv_slope, tv_slope_lipschitz
-from kinverify.verify.bounds.vocabulary import QUANTITIES
 from kinverify.verify.bounds.wording import formula_text, range_text
 from kinverify.verify.claims import CheckedClaim, Claim, Effort, Source
 from kinverify.verify.verdicts import Evidence, Verdict
 
 __all__ = [
-    "QUANTITY_NAMES",
     "Bound",
     "load_bound",
     "load_claim",
@@ -31,8 +29,6 @@ __all__ = [
     "tv_slope",
     "tv_slope_lipschitz",
 ]
-
-QUANTITY_NAMES = tuple(QUANTITIES)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from kinverify.model.errors import InputError
+from kinverify.model.files import write_whole
 from kinverify.model.progress import progress
 from kinverify.verify.bounds.covering import (
     BLOCK,
@@ -49,12 +49,7 @@ def save(path: Path, entries: Mapping[str, Any], trees: Sequence[Array]) -> None
     """A tree for each scheme: one byte for each box, level by level."""
     packed = [base64.b64encode(zlib.compress(tree.tobytes())).decode() for tree in trees]
     document = {"format": FORMAT, "version": VERSION, "claim": entries, "trees": packed}
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        unfinished.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    write_whole(path, json.dumps(document, indent=1) + "\n")
 
 
 def load(path: Path) -> tuple[dict[str, Any], list[Array]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from kinverify.model.errors import InputError, quoted, suggestion
 from kinverify.model.numbers import write_number
-from kinverify.model.tokens import spell_out
+from kinverify.model.tokens import match_name, spell_out
 from kinverify.verify.bounds import certificates
 from kinverify.verify.bounds.certifying import Budget
 from kinverify.verify.bounds.constants import sharp_constant
@@ -66,11 +66,11 @@ def _read_fixed(problem: Problem, at: Mapping[str, str]) -> dict[str, Fraction]:
     known, fixed = [*problem.ranges, *problem.constants], {}
     for typed, text in at.items():
         name = spell_out(typed.strip())
-        matches = [name] if name in known else [one for one in known if one.lower() == name.lower()]
-        if len(matches) != 1:
+        match = match_name(name, known)
+        if match is None:
             hint = suggestion(name, known) or f"; it has {', '.join(known) or 'none'}"
             raise InputError(f"{quoted(typed)} is no range or constant of the claim{hint}", "at")
-        name = matches[0]
+        name = match
         if name in fixed:
             raise InputError(f"gives {name} twice", "at")
         try:

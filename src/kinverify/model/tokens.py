@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from kinverify.model.numbers import DECIMAL_PATTERN
@@ -44,6 +44,12 @@ def spell_out(name: str) -> str:
         return word.capitalize() if match[0].isupper() else word
 
     return re.sub("[Α-Ωα-ω]", spell, unicodedata.normalize("NFKC", name))
+
+
+def match_name(name: str, known: Collection[str]) -> str | None:
+    """The known name meant: this very one, or the only one that differs in letter case alone."""
+    matches = [name] if name in known else [one for one in known if one.lower() == name.lower()]
+    return matches[0] if len(matches) == 1 else None
 
 
 def tokenize(text: str) -> Iterator[Token]:
