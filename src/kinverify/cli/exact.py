@@ -3,9 +3,8 @@
 from typing import Annotated
 
 import typer
-from typer import Option
 
-from kinverify.cli.options import Alpha, Gamma, Hessian, Json, Status
+from kinverify.cli.options import Alpha, Gamma, Hessian, Json, Status, option
 from kinverify.reports.terminal.console import print_json, print_lines
 
 EXAMPLE = "kinverify exact --scheme OBABO --gamma 1 --h 0.1 --n 50 --alpha 1 --gap 1,0"
@@ -14,48 +13,44 @@ EXAMPLE = "kinverify exact --scheme OBABO --gamma 1 --h 0.1 --n 50 --alpha 1 --g
 def exact(
     gap: Annotated[
         str,
-        Option(
+        option(
             "--gap",
-            metavar="DX,DV",
-            help="Second start minus first: positions, then velocities. Or fast or slow, for the "
+            "DX,DV",
+            "Second start minus first: positions, then velocities. Or fast or slow, for the "
             "scheme's exact eigenvector.",
         ),
     ],
     scheme: Annotated[
         str | None,
-        Option(
+        option(
             "--scheme",
-            metavar="S",
-            help="A word in A, B, O, U, V; or exact, EM, SES, SPV, SVV, GJF, BBK, SGHMC, "
+            "S",
+            "A word in A, B, O, U, V; or exact, EM, SES, SPV, SVV, GJF, BBK, SGHMC, "
             "overdamped, LM, Kolmogorov.  [default: OBABO]",
         ),
     ] = None,
     gamma: Gamma = None,
-    h: Annotated[str | None, Option("--h", metavar="H", help="Step size, above 0.")] = None,
-    n: Annotated[
-        str | None, Option("--n", metavar="N", help="Number of steps, such as 50 or 1e9.")
-    ] = None,
+    h: Annotated[str | None, option("--h", "H", "Step size, above 0.")] = None,
+    n: Annotated[str | None, option("--n", "N", "Number of steps, such as 50 or 1e9.")] = None,
     alpha: Alpha = None,
     hessian: Hessian = None,
     matrices: Annotated[
         str | None,
-        Option(
+        option(
             "--matrices",
-            metavar="FILE.json",
-            help='Your own chain in place of a scheme: {"transitions": [A_1, ...], "noises": '
+            "FILE.json",
+            'Your own chain in place of a scheme: {"transitions": [A_1, ...], "noises": '
             "[B_1, ...]}.",
         ),
     ] = None,
-    digits: Annotated[str, Option("--digits", metavar="D", help="Significant digits.")] = "20",
-    renyi: Annotated[
-        str, Option("--renyi", metavar="Q", help="Order of the Renyi divergence.")
-    ] = "2",
+    digits: Annotated[str, option("--digits", "D", "Significant digits.")] = "20",
+    renyi: Annotated[str, option("--renyi", "Q", "Order of the Renyi divergence.")] = "2",
     arithmetic: Annotated[
         str,
-        Option(
+        option(
             "--arithmetic",
-            metavar="A",
-            help="arb, or mpmath: a slower second opinion that sums Theorem 5.1 term by term.",
+            "A",
+            "arb, or mpmath: a slower second opinion that sums Theorem 5.1 term by term.",
         ),
     ] = "arb",
     as_json: Json = False,

@@ -2,54 +2,48 @@
 
 from typing import Annotated, Any
 
-from typer import Option
-
-from kinverify.cli.options import Alpha, Gamma, Hessian, Json, Scheduler, Workers
+from kinverify.cli.options import Alpha, Gamma, Hessian, Json, Scheduler, Workers, option
 from kinverify.reports.terminal.console import print_json, print_lines
 
 EXAMPLE = "kinverify mixing --scheme OBABO --gamma 1 --h 0.1 --alpha 1 --start 3,0"
 
 
-def _option(name: str, metavar: str, text: str) -> Any:
-    return Option(f"--{name}", metavar=metavar, help=text)
-
-
 def mixing(
     scheme: Annotated[
-        str | None, _option("scheme", "S", "A word or a named scheme.  [default: OBABO]")
+        str | None, option("--scheme", "S", "A word or a named scheme.  [default: OBABO]")
     ] = None,
     gamma: Gamma = None,
-    h: Annotated[str | None, _option("h", "H", "Step size, above 0.")] = None,
+    h: Annotated[str | None, option("--h", "H", "Step size, above 0.")] = None,
     alpha: Alpha = None,
     hessian: Hessian = None,
     potential: Annotated[
-        str | None, _option("potential", "EXPR", "U as a formula in x, or in x1, x2, ...")
+        str | None, option("--potential", "EXPR", "U as a formula in x, or in x1, x2, ...")
     ] = None,
-    start: Annotated[str | None, _option("start", "X,V", "Positions, then velocities.")] = None,
+    start: Annotated[str | None, option("--start", "X,V", "Positions, then velocities.")] = None,
     n: Annotated[
-        str | None, _option("n", "N,N,...", "Steps to report; by default, around the mixing time.")
+        str | None, option("--n", "N,N,...", "Steps to report; by default, around the mixing time.")
     ] = None,
-    epsilon: Annotated[str, _option("epsilon", "E", "The TV that counts as mixed.")] = "0.01",
+    epsilon: Annotated[str, option("--epsilon", "E", "The TV that counts as mixed.")] = "0.01",
     digits: Annotated[
-        str | None, _option("digits", "D", "Significant digits of exact values.  [default: 6]")
+        str | None, option("--digits", "D", "Significant digits of exact values.  [default: 6]")
     ] = None,
     kappa: Annotated[
         str | None,
-        _option("kappa", "K,K,...", "Compare tuned OBABO and overdamped Euler at these."),
+        option("--kappa", "K,K,...", "Compare tuned OBABO and overdamped Euler at these."),
     ] = None,
     coupling: Annotated[
-        str | None, _option("coupling", "C", "For lagged chains: non-markovian or one-shot.")
+        str | None, option("--coupling", "C", "For lagged chains: non-markovian or one-shot.")
     ] = None,
-    lag: Annotated[str | None, _option("lag", "L", "Steps between the lagged chains.")] = None,
-    block: Annotated[str | None, _option("block", "B", "Steps in a non-Markovian block.")] = None,
+    lag: Annotated[str | None, option("--lag", "L", "Steps between the lagged chains.")] = None,
+    block: Annotated[str | None, option("--block", "B", "Steps in a non-Markovian block.")] = None,
     max_steps: Annotated[
-        str | None, _option("max-steps", "N", "Give up on a pair after this many steps.")
+        str | None, option("--max-steps", "N", "Give up on a pair after this many steps.")
     ] = None,
-    pairs: Annotated[str | None, _option("pairs", "P", "Pairs of lagged chains.")] = None,
+    pairs: Annotated[str | None, option("--pairs", "P", "Pairs of lagged chains.")] = None,
     confidence: Annotated[
-        str | None, _option("confidence", "C", "Level of the intervals.  [default: 0.95]")
+        str | None, option("--confidence", "C", "Level of the intervals.  [default: 0.95]")
     ] = None,
-    seed: Annotated[str | None, _option("seed", "K", "Seed of the random numbers.")] = None,
+    seed: Annotated[str | None, option("--seed", "K", "Seed of the random numbers.")] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: Json = False,

@@ -1,20 +1,16 @@
 """`kinverify sweep`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from kinverify.cli.options import Certify, Hessian, Json, Scheduler, Status, Workers
+from kinverify.cli.options import Certify, Hessian, Json, Scheduler, Status, Workers, option
 
 EXAMPLE = (
     "kinverify sweep exact --gamma 1 --h 0.1,0.01 --n 1:1e4:9:log --alpha 1 --gap 1,0 --out tv.csv"
 )
-
-
-def _text(metavar: str, help: str) -> Any:
-    return Option(metavar=metavar, help=help)
 
 
 def sweep(
@@ -26,24 +22,28 @@ def sweep(
         ),
     ],
     out: Annotated[Path, Option(metavar="FILE.csv", help="The table. A rerun resumes it.")],
-    scheme: Annotated[str | None, _text("S,...", "Schemes; OBABO by default.")] = None,
-    coupling: Annotated[str | None, _text("C,...", "Couplings to simulate.")] = None,
-    gamma: Annotated[str | None, _text("GRID", "Frictions.")] = None,
-    h: Annotated[str | None, Option("--h", metavar="GRID", help="Step sizes.")] = None,
-    n: Annotated[str | None, Option("--n", metavar="GRID", help="Numbers of steps.")] = None,
-    alpha: Annotated[str | None, _text("GRID", "Curvatures.")] = None,
-    over: Annotated[list[str] | None, _text("NAME=GRID", "Another parameter, such as L.")] = None,
-    gap: Annotated[str | None, _text("DX,DV", "Second start minus first.")] = None,
-    start: Annotated[str | None, _text("X,V", "The first chain's start.")] = None,
+    scheme: Annotated[str | None, option("--scheme", "S,...", "Schemes; OBABO by default.")] = None,
+    coupling: Annotated[str | None, option("--coupling", "C,...", "Couplings to simulate.")] = None,
+    gamma: Annotated[str | None, option("--gamma", "GRID", "Frictions.")] = None,
+    h: Annotated[str | None, option("--h", "GRID", "Step sizes.")] = None,
+    n: Annotated[str | None, option("--n", "GRID", "Numbers of steps.")] = None,
+    alpha: Annotated[str | None, option("--alpha", "GRID", "Curvatures.")] = None,
+    over: Annotated[
+        list[str] | None, option("--over", "NAME=GRID", "Another parameter, such as L.")
+    ] = None,
+    gap: Annotated[str | None, option("--gap", "DX,DV", "Second start minus first.")] = None,
+    start: Annotated[str | None, option("--start", "X,V", "The first chain's start.")] = None,
     hessian: Hessian = None,
-    potential: Annotated[str | None, _text("EXPR", "U, as a formula in x.")] = None,
-    pairs: Annotated[str | None, _text("P", "Pairs to simulate at each point.")] = None,
+    potential: Annotated[str | None, option("--potential", "EXPR", "U, as a formula in x.")] = None,
+    pairs: Annotated[str | None, option("--pairs", "P", "Pairs to simulate at each point.")] = None,
     weighted: Annotated[bool, Option("--weighted", help="Use the rare-event estimator.")] = False,
-    digits: Annotated[str | None, _text("D", "Digits of exact values; 15 by default.")] = None,
+    digits: Annotated[
+        str | None, option("--digits", "D", "Digits of exact values; 15 by default.")
+    ] = None,
     certify: Certify = False,
-    seed: Annotated[str | None, _text("K", "Seed of the random numbers.")] = None,
+    seed: Annotated[str | None, option("--seed", "K", "Seed of the random numbers.")] = None,
     plot: Annotated[
-        Path | None, _text("FILE", "PNG, PDF or SVG; beside the table by default.")
+        Path | None, option("--plot", "FILE", "PNG, PDF or SVG; beside the table by default.")
     ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,

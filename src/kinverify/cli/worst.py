@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from kinverify.cli.options import Gamma, Json, SchemeOption
+from kinverify.cli.options import Gamma, Json, SchemeOption, option
 from kinverify.reports.terminal.console import print_json, print_lines
 
 EXAMPLE = "kinverify worst rate --scheme OBABO --m 1 --L 4 --gamma 2 --h 0.1"
@@ -19,28 +19,26 @@ def worst(
             "square is a x^2 + 2 b x v + c v^2.",
         ),
     ],
-    low: Annotated[str, Option("--m", metavar="M0", help="Least curvature, of either sign.")],
-    high: Annotated[str, Option("--L", metavar="L0", help="Greatest curvature.")],
+    low: Annotated[str, option("--m", "M0", "Least curvature, of either sign.")],
+    high: Annotated[str, option("--L", "L0", "Greatest curvature.")],
     scheme: SchemeOption = "OBABO",
     gamma: Gamma = None,
-    h: Annotated[str | None, Option("--h", metavar="H", help="Step size, above 0.")] = None,
-    n: Annotated[
-        str | None, Option("--n", metavar="N", help="Number of steps; rate needs none.")
-    ] = None,
+    h: Annotated[str | None, option("--h", "H", "Step size, above 0.")] = None,
+    n: Annotated[str | None, option("--n", "N", "Number of steps; rate needs none.")] = None,
     gap: Annotated[
-        str | None, Option("--gap", metavar="DX,DV", help="Second start minus first, for tv or w2.")
+        str | None, option("--gap", "DX,DV", "Second start minus first, for tv or w2.")
     ] = None,
     quadratic: Annotated[bool, Option("--quadratic", help="Quadratic potentials only.")] = False,
     tune: Annotated[
         str | None,
-        Option("--tune", metavar="gamma,h", help="Choose these to make the worst case least."),
+        option("--tune", "gamma,h", "Choose these to make the worst case least."),
     ] = None,
     plot: Annotated[
         str | None,
-        Option(
+        option(
             "--plot",
-            metavar="FILE",
-            help="Draw it beside the quadratics' case, and the region that contracts: .pdf, .png "
+            "FILE",
+            "Draw it beside the quadratics' case, and the region that contracts: .pdf, .png "
             "or .csv.",
         ),
     ] = None,
