@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.limits import MAX_WORKERS
 from kinverify.model.numbers import NumberLike, read_count
+from kinverify.model.threads import spare_the_collector
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -31,13 +32,28 @@ class Pool:
     scheduler: str | None = None
 
     def map(
-        self, function: Callable[[Task], Result], tasks: Iterable[Task], *, threads: bool = False
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        *,
+        threads: bool = False,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> Generator[Result, None, None]:
         """Yield `function(task)` lazily, with few tasks in flight, so that memory stays flat.
 
         `threads` suits compiled code that releases the GIL. Ball arithmetic needs processes,
-        because the threads of one take turns at flint's precision.
+        because the threads of one take turns at flint's precision. `meanwhile` is called once in
+        this thread: while local processes are at their first tasks, or else before any task.
         """
+        # joblib has one set of processes. While another caller has them, the cores are busy anyway.
+        wants_processes = self.scheduler is None and self.workers > 1 and not threads
+        if wants_processes and _processes_in_use.acquire(blocking=False):
+            try:
+                yield from _map_on_processes(self.workers, function, iter(tasks), cache(meanwhile))
+            finally:
+                _processes_in_use.release()
+            return
+        meanwhile()
         if self.scheduler is not None:
             from kinverify.numeric.cluster import connected
 
@@ -45,12 +61,6 @@ class Pool:
                 yield from _in_order(cluster.submit, cluster.result, tasks, 4 * cluster.slots)
         elif self.workers > 1 and threads:
             yield from _map_on_threads(self.workers, function, tasks)
-        # joblib has one set of processes. While another caller has them, the cores are busy anyway.
-        elif self.workers > 1 and _processes_in_use.acquire(blocking=False):
-            try:
-                yield from _map_on_processes(self.workers, function, iter(tasks))
-            finally:
-                _processes_in_use.release()
         else:
             yield from map(function, tasks)
 
@@ -102,7 +112,10 @@ def _in_order(
 
 
 def _map_on_processes(
-    workers: int, function: Callable[[Task], Result], tasks: Iterator[Task]
+    workers: int,
+    function: Callable[[Task], Result],
+    tasks: Iterator[Task],
+    meanwhile: Callable[[], object],
 ) -> Generator[Result, None, None]:
     from joblib import Parallel, delayed
 
@@ -119,9 +132,10 @@ def _map_on_processes(
 
     for _ in range(1 + _LOSSES_BORNE):
         processes = Parallel(
-            workers, "loky", "generator", initializer=_die_with_parent, initargs=_lifeline()[:1]
+            workers, "loky", "generator", initializer=_start_worker, initargs=_lifeline()[:1]
         )
         with suppress(BrokenExecutor), closing(processes(calls(list(unanswered)))) as results:
+            meanwhile()
             for result in results:
                 unanswered.popleft()
                 yield result
@@ -140,10 +154,12 @@ def _lifeline() -> tuple[Any, Any]:
     return Pipe(duplex=False)
 
 
-def _die_with_parent(lifeline: Any) -> None:
-    def watch() -> None:
+def _start_worker(lifeline: Any) -> None:
+    spare_the_collector()
+
+    def die_with_parent() -> None:
         with suppress(EOFError, OSError):
             lifeline.recv_bytes()
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=die_with_parent, daemon=True).start()

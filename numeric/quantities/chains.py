@@ -1,9 +1,10 @@
 """A scheme on one quadratic potential: the kernels and laws that every quantity is a formula of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial
+from itertools import count
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from kinverify.model.arithmetic import ABSENT, Real
@@ -114,8 +115,30 @@ class LinearChain(ABC, Generic[Real]):
     def energy(self) -> Real:
         return self.find_energy(worst_gap=False)
 
+    def probability(self, tv: Real, inputs: Callable[[], Iterable[Real]]) -> Real:
+        """Over a box, a TV that is unknown still lies in [0, 1] wherever its inputs exist."""
+        return tv
+
     def tv_of(self, energy: Real) -> Real:
-        return laws.tv_from_energy(energy, self.arithmetic)
+        tv = laws.tv_from_energy(energy, self.arithmetic)
+        return self.probability(tv, lambda: self.vector("d{}"))
+
+    def one_shot_sums(self) -> Iterator[Real]:
+        """Theta_1, Theta_2, ... of a scheme with a velocity, term by term."""
+        step, lift, square = self.steps[0], self.arithmetic.lift, self.arithmetic.square
+        gaps, leap, reach = [self.vector("d{}")], step.transition, 1
+        determinant, spread = lift(step.determinant), lift(step.gramian.vv)
+        # A step's energy as two squares: of the velocity, and of the position given the velocity.
+        weight_v, weight_x, lead = 1 / spread, spread / determinant, step.gramian.xv / spread
+        theta = lift(0)
+        for k in count(1):
+            # Enclosures widen over many single steps, and stay narrow under repeated squaring.
+            if k == 2 * reach:
+                leap, reach = leap @ leap, k
+            x, v = map(lift, leap.apply(*gaps[k - reach]))
+            gaps.append((x, v))
+            theta = theta + 1 / (weight_v * square(v) + weight_x * square(x - lead * v))
+            yield theta
 
     def one_shot(self) -> Real:
         return self.tv_of(self.one_shot_energy())
@@ -208,7 +231,9 @@ class LinearChain(ABC, Generic[Real]):
         return self.input("dimension") * departure.kl()
 
     def tv(self, departure: Departure[Real]) -> Real:
-        return departure.tv_bounds(self.input("dimension"))
+        copies = self.input("dimension")
+        inputs = *departure.shift, departure.determinant, departure.reference.xx, copies
+        return self.probability(departure.tv_bounds(copies), lambda: inputs)
 
 
 def _stability_margin(place: int, chain: LinearChain[Real]) -> Real:

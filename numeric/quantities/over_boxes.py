@@ -1,6 +1,7 @@
 """A linear chain over many boxes of parameters at once, each with its own range of n."""
 
 import operator
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
 
 import numpy as np
@@ -10,7 +11,6 @@ from kinverify.numeric.arithmetic import row_powers
 from kinverify.numeric.arithmetic.enclosed_functions import Enclosures
 from kinverify.numeric.arithmetic.enclosures import Array, Enclosure, hull, where
 from kinverify.numeric.arithmetic.rounded import Step
-from kinverify.numeric.gaussians import Departure
 from kinverify.numeric.horizons import Horizon
 from kinverify.numeric.quantities.chains import LinearChain, Reader, once
 
@@ -97,19 +97,12 @@ class EnclosedChain(LinearChain[Enclosure]):
             lowest = np.fmin(lowest, size)
         return best, last
 
-    def _probability(self, tv: Enclosure, *inputs: Enclosure) -> Enclosure:
-        """Wherever its inputs exist, a TV lies in [0, 1]."""
-        inputs += self.arithmetic.lift(self.steps[0].transition.trace), self._over_steps(1)
-        defined = reduce(operator.and_, (part.known for part in (*inputs, *self.parameters())))
+    def probability(self, tv: Enclosure, inputs: Callable[[], Iterable[Enclosure]]) -> Enclosure:
+        chain = self.arithmetic.lift(self.steps[0].transition.trace), self._over_steps(1)
+        parts = *inputs(), *chain, *self.parameters()
+        defined = reduce(operator.and_, (part.known for part in parts))
         anything = Enclosure.between(0, 1, self.axes).with_blame(tv.blame)
         return where(defined & ~tv.known, anything, tv)
-
-    def tv_of(self, energy: Enclosure) -> Enclosure:
-        return self._probability(super().tv_of(energy), *self.vector("d{}"))
-
-    def tv(self, departure: Departure[Enclosure]) -> Enclosure:
-        inputs = *departure.shift, departure.determinant, departure.reference.xx
-        return self._probability(super().tv(departure), *inputs, self.input("dimension"))
 
     def one_shot(self) -> Enclosure:
         regular = self.arithmetic.lift(self.steps[0].determinant).low > 0
@@ -118,19 +111,10 @@ class EnclosedChain(LinearChain[Enclosure]):
     def one_shot_energy(self) -> Enclosure:
         if len(self.scheme.visible) == 1:
             return self.energy
-        (least, most, _), step, lift = self._range, self.steps[0], self.arithmetic.lift
-        gaps, leap, reach = [self.vector("d{}")], step.transition, 1
-        determinant, spread = lift(step.determinant), lift(step.gramian.vv)
-        # A step's energy as two squares: of the velocity, and of the position given the velocity.
-        weight_v, weight_x, lead = 1 / spread, spread / determinant, step.gramian.xv / spread
-        theta = at_least = at_most = lift(0)
-        for k in range(1, min(int(most.max()), _ONE_SHOT_STEPS) + 1):
-            # Enclosures widen over many single steps, and stay narrow under repeated squaring.
-            if k == 2 * reach:
-                leap, reach = leap @ leap, k
-            x, v = map(lift, leap.apply(*gaps[k - reach]))
-            gaps.append((x, v))
-            theta = theta + 1 / (weight_v * v**2 + weight_x * (x - lead * v) ** 2)
+        (least, most, _), lift = self._range, self.arithmetic.lift
+        at_least = at_most = lift(0)
+        steps = range(1, min(int(most.max()), _ONE_SHOT_STEPS) + 1)
+        for k, theta in zip(steps, self.one_shot_sums(), strict=False):
             at_least = where(least >= k, theta, at_least)
             at_most = where(most >= k, theta, at_most)
         upper, lower = 1 / at_least, 1 / at_most

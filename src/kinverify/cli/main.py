@@ -11,6 +11,7 @@ from kinverify.cli.options import Status
 from kinverify.model.errors import InconclusiveError, InputError
 from kinverify.model.progress import listening
 from kinverify.model.text import printable
+from kinverify.model.threads import spare_the_collector
 from kinverify.reports.terminal.console import progress_bar
 
 COMMANDS = ("check", "exact", "worst", "derive", "simulate", "mixing", "audit", "report", "sweep")
@@ -46,6 +47,8 @@ def _stop(prefix: str, message: str, status: Status) -> NoReturn:
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
+    if arguments is None:
+        spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A console's encoding may lack a letter of the user's own text.
         sys.stdout.reconfigure(errors="backslashreplace")

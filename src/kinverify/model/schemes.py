@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from decimal import Decimal
+from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partialmethod
 from typing import Any, TypeAlias
 
 from kinverify.model import flows
-from kinverify.model.arithmetic import ABSENT, Arithmetic, Real
+from kinverify.model.arithmetic import ABSENT, Arithmetic, Real, Relaxation
 from kinverify.model.errors import InputError, quoted, suggestion
 from kinverify.model.flows import (
     LETTERS,
@@ -26,17 +24,53 @@ from kinverify.model.flows import (
 from kinverify.model.limits import MAX_WORD_LENGTH
 
 
-class _Decimals(Arithmetic[Decimal]):
-    """They refuse to mix with a float or a `Fraction`, as a rigorous arithmetic must."""
+class _Spelled:
+    """A coefficient, known by the operations that make it.
 
-    def number(self, value: Fraction | int) -> Decimal:
-        return Decimal(value.numerator) / value.denominator
+    It refuses to mix with a float or a `Fraction`, or to be compared, as a rigorous number must.
+    """
 
-    def exp(self, z: Decimal) -> Decimal:
-        return z.exp()
+    def __init__(self, operation: object, *operands: object) -> None:
+        if not all(isinstance(operand, _Spelled | int) for operand in operands):
+            raise TypeError("a number from outside its arithmetic")
+        self.parts = operation, *operands
 
-    def sqrt(self, z: Decimal) -> Decimal:
-        return z.sqrt()
+    def _with(self, operation: str, *others: object) -> "_Spelled":
+        return _Spelled(operation, self, *others)
+
+    __add__ = __radd__ = partialmethod(_with, "+")
+    __mul__ = __rmul__ = partialmethod(_with, "*")
+    __sub__, __rsub__ = partialmethod(_with, "-"), partialmethod(_with, "from")
+    __truediv__, __rtruediv__ = partialmethod(_with, "/"), partialmethod(_with, "into")
+    __pow__, __neg__ = partialmethod(_with, "^"), partialmethod(_with, "neg")
+
+    @cached_property
+    def digest(self) -> str:
+        return _digest(self.parts)
+
+    def __repr__(self) -> str:
+        return self.digest
+
+
+def _digest(parts: object) -> str:
+    # Imported here, since few commands need it and all start through this file.
+    from hashlib import sha256
+
+    return sha256(repr(parts).encode()).hexdigest()
+
+
+class _Spelling(Arithmetic[Any]):
+    def number(self, value: Fraction | int) -> _Spelled:
+        return _Spelled("number", value.numerator, value.denominator)
+
+    def exp(self, z: _Spelled) -> _Spelled:
+        return _Spelled("exp", z)
+
+    def sqrt(self, z: _Spelled) -> _Spelled:
+        return _Spelled("sqrt", z)
+
+    def relaxation(self, function: Relaxation, z: _Spelled) -> _Spelled:
+        return _Spelled((function.polynomial, function.weight_and_rate, function.order), z)
 
 
 @dataclass(frozen=True)
@@ -55,9 +89,12 @@ class Scheme:
     flows: tuple[Flow, ...]
     # Whether the stages of `proposal` are accepted or rejected. Rejection flips the velocity.
     metropolis: bool = False
+    # How it stands in a sentence; by default, as its name.
+    phrase: str = field(default="", compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "flows", tuple(self.flows))
+        object.__setattr__(self, "phrase", self.phrase or self.name)
 
     @cached_property
     def state(self) -> Coordinates:
@@ -84,7 +121,25 @@ class Scheme:
     @cached_property
     def form(self) -> tuple[Stage[Any], ...]:
         """The stages at arbitrary parameters, which show the terms that each one has."""
-        return self.stages(Decimal("0.75"), Decimal("0.5"), _Decimals())
+        return self.stages(_Spelled("gamma"), _Spelled("h"), _Spelling())
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with any formula of the flows. A file holds it for a scheme of the user's own."""
+        terms = [
+            sorted((name, part) for name, part in vars(stage).items() if not is_absent(part))
+            for stage in self.form
+        ]
+        tested = list(self.proposal) if self.metropolis else None
+        return _digest((self.state, self.parameters, tested, terms))
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether its name alone gives it back."""
+        try:
+            return read_scheme(self.name) == self
+        except InputError:
+            return False
 
     @cached_property
     def normals(self) -> int:
@@ -132,14 +187,14 @@ SchemeLike: TypeAlias = Scheme | str
 
 
 @lru_cache(maxsize=256)
-def _word(letters: str, name: str | None = None) -> Scheme:
-    return Scheme(name or letters, tuple(LETTERS[letter] for letter in letters))
+def _word(letters: str, name: str | None = None, metropolis: bool = False) -> Scheme:
+    return Scheme(name or letters, tuple(LETTERS[letter] for letter in letters), metropolis)
 
 
 NAMED_SCHEMES = {
     scheme.name: scheme
     for scheme in (
-        Scheme("exact", ()),
+        Scheme("exact", (), phrase="the diffusion's exact kernel"),
         Scheme("EM", (flows.EULER,)),
         Scheme("SES", (flows.FROZEN_FORCE,)),
         _word("AVA", "SPV"),
@@ -150,11 +205,11 @@ NAMED_SCHEMES = {
         ),
         Scheme("BBK", flows.BBK),
         Scheme("SGHMC", (flows.DRIFT, flows.VELOCITY_EULER)),
-        replace(_word("OBABO", "OBABO-MH"), metropolis=True),
-        Scheme("overdamped", (flows.OVERDAMPED_EULER,)),
+        _word("OBABO", "OBABO-MH", metropolis=True),
+        Scheme("overdamped", (flows.OVERDAMPED_EULER,), phrase="the overdamped Euler scheme"),
         Scheme("MALA", (flows.OVERDAMPED_EULER,), metropolis=True),
         Scheme("LM", flows.LM),
-        Scheme("Kolmogorov", (flows.INTEGRATED_BROWNIAN,)),
+        Scheme("Kolmogorov", (flows.INTEGRATED_BROWNIAN,), phrase="the Kolmogorov diffusion"),
     )
 }
 _BY_UPPER_CASE = {name.upper(): scheme for name, scheme in NAMED_SCHEMES.items()}
@@ -188,19 +243,22 @@ def read_scheme(value: SchemeLike, option: str = "scheme") -> Scheme:
             + suggestion(word, NAMED_SCHEMES),
             option,
         )
-    return replace(_word(word, f"{word}-MH"), metropolis=True) if metropolis else _word(word)
+    return _word(word, f"{word}-MH", metropolis=True) if metropolis else _word(word)
 
 
 def _checked(scheme: Scheme, option: str) -> Scheme:
     """A user's own scheme, unless its flows round, or act on more than they declare."""
-    advice = "write t / 2, or arithmetic.number(Fraction(9, 10)), in place of a float or a Fraction"
+    advice = (
+        "compare no numbers, and write t / 2, or arithmetic.number(Fraction(9, 10)), in place of "
+        "a float or a Fraction"
+    )
     try:
         coefficients = [part for stage in scheme.form for part in vars(stage).values()]
-    except TypeError as error:
+    except (TypeError, AttributeError) as error:
         raise InputError(
             f"has a flow that cannot be evaluated ({error}): {advice}", option
         ) from None
-    if not all(isinstance(part, Decimal | int) for part in coefficients):
+    if not all(isinstance(part, _Spelled | int) for part in coefficients):
         raise InputError(f"has a coefficient outside its arithmetic: {advice}", option)
     for flow, stage in zip(scheme.flows, scheme.form, strict=True):
         terms = {
@@ -228,7 +286,5 @@ def read_linear_scheme(value: SchemeLike, option: str = "scheme") -> Scheme:
 def refuse_own_schemes(schemes: Iterable[Scheme], option: str) -> None:
     """For a file that holds only the names of its schemes."""
     for scheme in schemes:
-        with suppress(InputError):
-            if read_scheme(scheme.name) == scheme:
-                continue
-        raise InputError(f"stores a scheme by name, so it cannot hold your {scheme}", option)
+        if not scheme.is_built_in:
+            raise InputError(f"stores a scheme by name, so it cannot hold your {scheme}", option)
