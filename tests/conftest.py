@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -7,10 +8,22 @@ from hypothesis import HealthCheck, settings
 
 from kinverify.cli.main import main
 
+# The tests already fill the cores, and threads that spin for one make small products ten times
+# slower. Nothing above may import NumPy, which reads these once.
+for _name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
+    os.environ.setdefault(_name, "1")
+os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
+
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("quick", max_examples=25, derandomize=True, **_COMMON)
 settings.register_profile("deep", max_examples=1000, derandomize=False, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+def pytest_collection_finish():
+    """The collector need not search SymPy, Numba and the tests again and again for garbage."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 @dataclass
