@@ -1,6 +1,7 @@
 """Quotients of polynomials in lowest terms, on FLINT's multivariate polynomials."""
 
 from dataclasses import dataclass
+from itertools import compress, count
 from typing import Any, TypeAlias
 
 from flint import fmpq
@@ -23,6 +24,8 @@ class Ratio:
 
     def __add__(self, operand: "Operand") -> "Ratio":
         other = self.like(operand)
+        if other.bottom.is_one():
+            return Ratio(self.top + other.top * self.bottom, self.bottom)
         shared = self.bottom.gcd(other.bottom)
         mine, theirs = self.bottom / shared, other.bottom / shared
         top = self.top * theirs + other.top * mine
@@ -40,6 +43,8 @@ class Ratio:
 
     def __mul__(self, operand: "Operand") -> "Ratio":
         other = self.like(operand)
+        if self.bottom.is_one() and other.bottom.is_one():
+            return Ratio(self.top * other.top, self.bottom)
         first, second = self.top.gcd(other.bottom), other.top.gcd(self.bottom)
         return Ratio(
             (self.top / first) * (other.top / second),
@@ -94,7 +99,7 @@ class TooLargeError(ArithmeticError):
 
 
 def variables_of(polynomial: Polynomial) -> set[int]:
-    return {index for index, degree in enumerate(polynomial.degrees()) if degree > 0}
+    return set() if polynomial.is_zero() else set(compress(count(), polynomial.degrees()))
 
 
 def cleared(polynomial: Polynomial, variable: int, value: Ratio, degree: int) -> Polynomial:

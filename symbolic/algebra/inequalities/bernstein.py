@@ -15,7 +15,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx, fmpz, fmpz_mat, fmpz_poly
 
-from kinverify.symbolic.algebra.inequalities.bounds import UNKNOWN, Bounds, Sign
+from kinverify.symbolic.algebra.inequalities.bounds import NONNEGATIVE, UNKNOWN, Bounds, Sign
+from kinverify.symbolic.algebra.inequalities.memory import remembered
 from kinverify.symbolic.algebra.ratios import Polynomial, Ratio, TooLargeError, variables_of
 
 # An array of whole numbers, with an axis for each variable.
@@ -51,24 +52,30 @@ class Inequality(NamedTuple):
 
 def evident_sign(polynomial: Polynomial, box: Box) -> Sign:
     """The sign that the coefficients on the whole box show."""
+    return _evident_sign(polynomial, *_sides([polynomial], box))
+
+
+@remembered
+def _evident_sign(polynomial: Polynomial, *sides: Bounds) -> Sign:
     if _count([polynomial]) > _QUICK_COEFFICIENTS:
         return UNKNOWN
-    shown = [
-        (one, strict)
-        for (array,), reached in _expansions([polynomial], box)
-        for one, strict in [_sign(array, reached)]
-    ]
-    if len({one for one, _ in shown}) > 1:
+    shown = [_sign(array, reached) for (array,), reached in _expansions([polynomial], sides)]
+    if len({one.sign for one in shown}) > 1:
         return UNKNOWN
-    return Sign(shown[0][0], all(strict for _, strict in shown))
+    return Sign(shown[0].sign, all(one.strict for one in shown))
 
 
 def range_of(ratio: Ratio, box: Box) -> Bounds:
     """Bounds on a quotient, wherever its denominator is not 0."""
-    if _count([ratio.top, ratio.bottom]) > _QUICK_COEFFICIENTS:
+    return _range_of(ratio.top, ratio.bottom, *_sides([ratio.top, ratio.bottom], box))
+
+
+@remembered
+def _range_of(numerator: Polynomial, denominator: Polynomial, *sides: Bounds) -> Bounds:
+    if _count([numerator, denominator]) > _QUICK_COEFFICIENTS:
         return Bounds()
     parts = []
-    for (top, bottom), reached in _expansions([ratio.top, ratio.bottom], box):
+    for (top, bottom), reached in _expansions([numerator, denominator], sides):
         sign = _sign(bottom, reached).sign
         top, bottom = top * sign, bottom * sign
         parts.append(_from_below(top, bottom, reached) & -_from_below(-top, bottom, reached))
@@ -92,7 +99,7 @@ def settle(
         raise TooLargeError
     pending = [
         _Patch(arrays, strictness, reached, (0,) * len(reached))
-        for arrays, reached in _expansions(polynomials, box)
+        for arrays, reached in _expansions(polynomials, _sides(polynomials, box))
     ]
     # Breadth first, so that a failure shows before an edge takes all the work.
     while pending:
@@ -107,10 +114,17 @@ def settle(
     return Outcome.PROVED
 
 
+def _variables(polynomials: Sequence[Polynomial]) -> list[int]:
+    return sorted(set[int]().union(*map(variables_of, polynomials)))
+
+
+def _sides(polynomials: Sequence[Polynomial], box: Box) -> list[Bounds]:
+    return [box[variable] for variable in _variables(polynomials)]
+
+
 def _degrees(polynomials: Sequence[Polynomial]) -> dict[int, int]:
-    variables = sorted(set[int]().union(*map(variables_of, polynomials)))
     each = [one.degrees() for one in polynomials]
-    return {variable: max(int(one[variable]) for one in each) for variable in variables}
+    return {index: max(int(one[index]) for one in each) for index in _variables(polynomials)}
 
 
 def _count(polynomials: Sequence[Polynomial]) -> int:
@@ -120,12 +134,12 @@ def _count(polynomials: Sequence[Polynomial]) -> int:
 
 
 def _expansions(
-    polynomials: Sequence[Polynomial], box: Box
+    polynomials: Sequence[Polynomial], sides: Sequence[Bounds]
 ) -> Iterator[tuple[list[Coefficients], Reached]]:
     """The coefficients, in common degrees and units, on each part of the box between zeros."""
     degrees = _degrees(polynomials)
-    ring = polynomials[0].context()
-    small = fmpq_mpoly_ctx.get([ring.names()[variable] for variable in degrees] or ["t"], "lex")
+    names = polynomials[0].context().names()
+    small = fmpq_mpoly_ctx.get([names[variable] for variable in degrees] or ["t"], "lex")
     unit = lcm(*(int(number.q) for one in polynomials for number in one.coeffs()))
     powers = []
     for polynomial in polynomials:
@@ -133,7 +147,7 @@ def _expansions(
         for monomial, number in (polynomial * unit).project_to_context(small).terms():
             array[monomial] = number.p
         powers.append(array)
-    sides = [box[variable] for variable in degrees] or [Bounds(fmpq(0))]
+    sides = sides or [NONNEGATIVE]
     for part in product(*(one.split(fmpq(0)) if one.surrounds(0) else [one] for one in sides)):
         arrays, reached = powers, []
         for axis, side in enumerate(part):
@@ -164,10 +178,10 @@ def _mapped(array: Coefficients, axis: int, mapping: Moebius) -> Coefficients:
     length = array.shape[axis]
     if length == 1 or mapping == (0, 1, 1, 0):
         return array
-    moved = np.moveaxis(array, axis, -1)
+    moved = array.swapaxes(axis, -1)
     rows = fmpz_mat(array.size // length, length, moved.ravel().tolist())
     entries = np.fromiter((rows * _matrix(length - 1, mapping)).entries(), object, array.size)
-    return np.moveaxis(entries.reshape(moved.shape), -1, axis)
+    return entries.reshape(moved.shape).swapaxes(axis, -1)
 
 
 def _sign(array: Coefficients, reached: Reached) -> Sign:

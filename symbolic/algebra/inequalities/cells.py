@@ -10,6 +10,7 @@ from flint import fmpq
 from kinverify.symbolic.algebra.inequalities.bernstein import Inequality, evident_sign, range_of
 from kinverify.symbolic.algebra.inequalities.bounds import Bounds, Sign
 from kinverify.symbolic.algebra.inequalities.envelopes import Atom
+from kinverify.symbolic.algebra.inequalities.memory import factors_of
 from kinverify.symbolic.algebra.ratios import (
     Polynomial,
     Ratio,
@@ -77,7 +78,7 @@ class Cell:
 
     def sign(self, polynomial: Polynomial) -> Sign:
         """The sign that its factors show, by their coefficients or by being facts."""
-        constant, factors = polynomial.factor()
+        constant, factors = factors_of(polynomial)
         sign, strict = (-1 if constant < 0 else 1), constant != 0
         for factor, power in factors:
             own = self._factor_sign(factor)
@@ -146,7 +147,9 @@ class Cell:
 
     def simplified(self) -> "Cell | None":
         """Without factors of known sign, unused atoms and idle facts. None if it is proved."""
-        cell: Cell | None = self._with_live_atoms()
+        if self.goal.polynomial.is_zero() and not self.goal.strict:
+            return None
+        cell: Cell | None = self
         previous = None
         while cell is not None and cell.bounds != previous:
             previous = cell.bounds
@@ -158,19 +161,20 @@ class Cell:
         polynomial, strict = cell.goal
         if len(polynomial) > MAX_TERMS or max(polynomial.degrees()) > MAX_DEGREE:
             raise TooLargeError
-        constant, factors = polynomial.factor()
+        constant, factors = factors_of(polynomial)
         rest = 0 * polynomial + _sign_of(constant)
         for factor, power in factors:
             own = cell._factor_sign(factor)
             if own.strict or (not strict and own.sign):
-                rest *= own.sign ** int(power)
+                rest *= own.sign**power
             elif power % 2 or strict:
                 rest *= factor ** (2 - power % 2)
         if rest.is_one() or (rest.is_zero() and not strict):
             return None
-        return replace(cell, goal=Inequality(rest, strict))._with_live_atoms()
+        return replace(cell, goal=Inequality(rest, strict)).with_live_atoms()
 
-    def _with_live_atoms(self) -> "Cell":
+    def with_live_atoms(self) -> "Cell":
+        """An atom of some other formula may be undefined here, so no rule may draw on it."""
         live = self.beneath(self.in_goal | self.in_facts)
         return replace(self, atoms={key: one for key, one in self.atoms.items() if key in live})
 
@@ -195,14 +199,14 @@ class Cell:
         """A fact that is linear in one variable becomes its bound. None if one cannot hold."""
         bounds, kept = dict(self.bounds), list[Inequality]()
         for polynomial, strict in self.facts:
-            constant, factors = polynomial.factor()
+            constant, factors = factors_of(polynomial)
             rest = 0 * polynomial + _sign_of(constant)
             for factor, power in factors:
                 own = evident_sign(factor, bounds)
                 if own.strict:
-                    rest *= own.sign ** int(power)
+                    rest *= own.sign**power
                 elif strict and own.sign and len(factors) > 1:
-                    rest *= own.sign ** int(power)
+                    rest *= own.sign**power
                     kept.append(Inequality(own.sign * factor, True))
                 else:
                     rest *= factor ** (2 - power % 2)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from kinverify.symbolic.algebra.inequalities.bernstein import Inequality, Outcome
 from kinverify.symbolic.algebra.inequalities.bounds import Bounds
+from kinverify.symbolic.algebra.inequalities.memory import factors_of
 from kinverify.symbolic.algebra.inequalities.prover import LEVELS, SignProver
 from kinverify.symbolic.algebra.inequalities.terms import Terms
 from kinverify.symbolic.algebra.ratios import Ratio
@@ -46,7 +47,7 @@ class Domain:
             return self._outcome(-term, False) if first is Outcome.PROVED else first
         if relation != "!=":
             return self._outcome(term, relation == ">")
-        number, factors = term.top.factor()
+        number, factors = factors_of(term.top)
         for factor in (Ratio.of(factor) for factor, _ in factors):
             factor = factor if self.terms.cell(-factor, True).sign(factor.top).sign > 0 else -factor
             if not (self.holds(factor, ">") or self.holds(-factor, ">")):

@@ -80,6 +80,7 @@ class SignProver:
         self.cells += 1
         if self.cells > self.level.cells or depth > _MAX_NESTING:
             return Outcome.OPEN
+        given = given.with_live_atoms()
         if (merged := relations.with_related_atoms_merged(given)) is not None:
             return self._all([merged], depth, cuts)
         cell = given.simplified()

@@ -12,6 +12,7 @@ from kinverify.symbolic.algebra.inequalities.bounds import Bounds
 from kinverify.symbolic.algebra.inequalities.cells import MAX_TERMS, Cell
 from kinverify.symbolic.algebra.inequalities.coordinates import solved_for
 from kinverify.symbolic.algebra.inequalities.envelopes import Atom
+from kinverify.symbolic.algebra.inequalities.memory import factors_of
 from kinverify.symbolic.algebra.ratios import (
     Polynomial,
     Ratio,
@@ -28,32 +29,28 @@ _TRIAL_BITS = 16
 
 def with_related_atoms_merged(cell: Cell) -> Cell | None:
     """One exponential, logarithm or angle in terms of the others."""
-    for family in (("exp",), ("log",), ("sin", "cos")):
-        members = [index for index, atom in cell.atoms.items() if atom.function in family]
-        members.sort(key=lambda index: _complexity(cell.atoms[index].argument))
-        arguments = [cell.atoms[index].argument for index in members]
-        if family == ("sin", "cos"):
-            merged = _with_angles_merged(cell, members)
-            if merged is not None:
-                return merged
+    return _with_exponentials_merged(cell) or _with_logs_merged(cell) or _with_angles_merged(cell)
+
+
+def _with_exponentials_merged(cell: Cell) -> Cell | None:
+    for target, weights in _dependencies(cell, ("exp",), _monomials):
+        if max((abs(one.p) * one.q for one in weights.values()), default=0) > _MAX_POWER:
             continue
-        vectors = _multiplicities(arguments) if family == ("log",) else _monomials(arguments)
-        for target, weights in _dependencies(members, vectors):
-            if target in cell.beneath(weights):
-                continue
-            if family == ("log",):
-                terms = (cell.variable(index) * weight for index, weight in weights.items())
-                return _replaced(cell, target, sum(terms, 0 * cell.variable(target)))
-            if max((abs(one.p) * one.q for one in weights.values()), default=0) > _MAX_POWER:
-                continue
-            value = cell.variable(target) ** 0
-            for index, weight in weights.items():
-                if weight.q > 1:
-                    finer = cell.atoms[index].scaled(1 / fmpq(weight.q))
-                    cell = cell.substituted(index, cell.variable(index) ** int(weight.q))
-                    cell = cell.with_atom(index, finer).within(index, finer.image(Bounds()))
-                value *= cell.variable(index) ** int(weight.p)
-            return _replaced(cell, target, value)
+        value = cell.variable(target) ** 0
+        for index, weight in weights.items():
+            if weight.q > 1:
+                finer = cell.atoms[index].scaled(1 / fmpq(weight.q))
+                cell = cell.substituted(index, cell.variable(index) ** int(weight.q))
+                cell = cell.with_atom(index, finer).within(index, finer.image(Bounds()))
+            value *= cell.variable(index) ** int(weight.p)
+        return _replaced(cell, target, value)
+    return None
+
+
+def _with_logs_merged(cell: Cell) -> Cell | None:
+    for target, weights in _dependencies(cell, ("log",), _multiplicities):
+        terms = (cell.variable(index) * weight for index, weight in weights.items())
+        return _replaced(cell, target, sum(terms, 0 * cell.variable(target)))
     return None
 
 
@@ -67,22 +64,18 @@ def _complexity(argument: Ratio) -> tuple[int, int, fmpq]:
 
 def _monomials(ratios: Sequence[Ratio]) -> list[dict[object, fmpq]]:
     """Coordinates in which sums of the quotients are sums of vectors."""
-    if not ratios:
-        return []
     bottom = reduce(lambda a, b: a * (b / a.gcd(b)), (ratio.bottom for ratio in ratios))
     return [(ratio.top * (bottom / ratio.bottom)).to_dict() for ratio in ratios]
 
 
 def _factors(ratio: Ratio) -> dict[str, tuple[Ratio, int]]:
     """Its irreducible factors and primes, with their powers. The sign is left out."""
-    (top, above), (bottom, below) = ratio.top.factor(), ratio.bottom.factor()
+    (top, above), (bottom, below) = factors_of(ratio.top), factors_of(ratio.bottom)
     number = abs(top / bottom) or fmpq(1)
-    above += number.p.factor_smooth(_TRIAL_BITS)
-    below += number.q.factor_smooth(_TRIAL_BITS)
     return {
         str(factor): (Ratio.of(ratio.top**0 * factor), sign * int(power))
-        for sign, factors in ((1, above), (-1, below))
-        for factor, power in factors
+        for sign, factors, whole in ((1, above, number.p), (-1, below, number.q))
+        for factor, power in (*factors, *whole.factor_smooth(_TRIAL_BITS))
     }
 
 
@@ -92,13 +85,18 @@ def _multiplicities(ratios: Sequence[Ratio]) -> list[dict[object, fmpq]]:
 
 
 def _dependencies(
-    members: Sequence[int], vectors: Sequence[dict[object, fmpq]]
+    cell: Cell,
+    functions: Sequence[str],
+    coordinates: Callable[[Sequence[Ratio]], list[dict[object, fmpq]]],
 ) -> Iterator[tuple[int, dict[int, fmpq]]]:
-    """Each member whose vector is a combination of earlier ones, with the weights."""
-    keys = list(dict.fromkeys(key for vector in vectors for key in vector)) or [None]
-    rows = [[vector.get(key, 0) for vector in vectors] for key in keys]
+    """Each atom whose argument is a combination of those of simpler ones, with the weights."""
+    members = [index for index, atom in cell.atoms.items() if atom.function in functions]
     if not members:
         return
+    members.sort(key=lambda index: _complexity(cell.atoms[index].argument))
+    vectors = coordinates([cell.atoms[index].argument for index in members])
+    keys = list(dict.fromkeys(key for vector in vectors for key in vector)) or [None]
+    rows = [[vector.get(key, 0) for vector in vectors] for key in keys]
     echelon, rank = fmpq_mat(rows).rref()
     basis: list[int] = []
     for column, member in enumerate(members):
@@ -106,24 +104,21 @@ def _dependencies(
             basis.append(member)
         else:
             weights = {index: echelon[row, column] for row, index in enumerate(basis)}
-            yield member, {index: weight for index, weight in weights.items() if weight != 0}
+            weights = {index: weight for index, weight in weights.items() if weight != 0}
+            if member not in cell.beneath(weights):
+                yield member, weights
 
 
-def _with_angles_merged(cell: Cell, members: Sequence[int]) -> Cell | None:
+def _with_angles_merged(cell: Cell) -> Cell | None:
     """sin(a + b) and cos(2a) by the addition formulas, and then cos^2 as 1 - sin^2."""
-    vectors = _monomials([cell.atoms[index].argument for index in members])
-    for target, weights in _dependencies(members, vectors):
+    for target, weights in _dependencies(cell, ("sin", "cos"), _monomials):
         function = cell.atoms[target].function
         if list(weights.values()) == [1] and cell.atoms[min(weights)].function != function:
-            sine, cosine = sorted((target, min(weights)), key=lambda i: cell.atoms[i].function)[
-                ::-1
-            ]
+            cosine, sine = sorted((target, *weights), key=lambda one: cell.atoms[one].function)
             reduced = _with_power_reduced(cell, cosine, 2, 1 - cell.variable(sine) ** 2)
             if reduced is not None:
                 return reduced
         elif all(weight.q == 1 and abs(weight) <= 8 for weight in weights.values()):
-            if target in cell.beneath(weights):
-                continue
             x, y = cell.variable(target) ** 0, 0 * cell.variable(target)
             for index, weight in weights.items():
                 cell, c = _with_atom(cell, replace(cell.atoms[index], function="cos"))
@@ -231,8 +226,8 @@ def _powers_taken_out(cell: Cell, index: int) -> list[Cell] | None:
     atom = cell.atoms[index]
     one, outside, signed = atom.argument**0, [], []
     for side, part in ((1, atom.argument.top), (-1, atom.argument.bottom)):
-        for factor, power in part.factor()[1]:
-            whole = Ratio.of(factor) ** (side * int(power // atom.index))
+        for factor, power in factors_of(part)[1]:
+            whole = Ratio.of(factor) ** (side * (power // atom.index))
             outside.append(whole)
             if (own := cell.ratio_sign(whole)).strict:
                 signed.append(own.sign * whole)

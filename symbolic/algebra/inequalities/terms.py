@@ -14,6 +14,7 @@ from kinverify.symbolic.algebra.inequalities.bernstein import Inequality
 from kinverify.symbolic.algebra.inequalities.bounds import Bounds
 from kinverify.symbolic.algebra.inequalities.cells import Cell
 from kinverify.symbolic.algebra.inequalities.envelopes import Atom
+from kinverify.symbolic.algebra.inequalities.memory import factors_of
 from kinverify.symbolic.algebra.inequalities.relations import exact_root
 from kinverify.symbolic.algebra.ratios import Polynomial, Ratio, TooLargeError
 
@@ -197,12 +198,12 @@ class Terms(Arithmetic[Ratio]):
         return top[1:-1] if is_one_sum else top
 
     def _factors(self, polynomial: Polynomial) -> tuple[fmpq, list[str]]:
-        number, factors = polynomial.factor()
+        number, factors = factors_of(polynomial)
         texts = []
         for factor, power in sorted(factors, key=lambda pair: len(pair[0])):
             terms = sorted(factor.terms(), key=lambda term: sum(term[0]))
             sign = 1 if terms[0][1] > 0 else -1
-            number *= sign ** int(power)
+            number *= sign**power
             parts = [self._monomial(powers, sign * weight) for powers, weight in terms]
             text = " + ".join(parts).replace("+ -", "- ")
             text = f"({text})" if len(parts) > 1 else text
