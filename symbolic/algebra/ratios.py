@@ -83,6 +83,10 @@ class Ratio:
             return None
         return sum((self.top / self.bottom).coeffs(), fmpq(0))
 
+    def multiple_of(self, other: "Ratio") -> fmpq | None:
+        """The number that it is times another, if there is one."""
+        return (self / other).constant if len(self.top) in (0, len(other.top)) else None
+
     def substituted(self, variable: int, value: "Ratio") -> "Ratio":
         if variable not in self.variables:
             return self

@@ -10,6 +10,7 @@ import sympy
 
 from kinverify.symbolic.algebra.inequalities.bounds import NONNEGATIVE, POSITIVE, Bounds
 from kinverify.symbolic.algebra.inequalities.domains import Domain
+from kinverify.symbolic.algebra.inequalities.prover import LEVELS
 from kinverify.symbolic.algebra.inequalities.terms import Terms
 from kinverify.symbolic.algebra.ratios import Polynomial, Ratio, TooLargeError
 from kinverify.symbolic.algebra.zero_test import Definitions, Field
@@ -49,7 +50,7 @@ def is_positive(
         term = reader.term(expression)
     except (TooLargeError, ZeroDivisionError):
         return False
-    domain = Domain(reader.terms, level=1)
+    domain = Domain(reader.terms, LEVELS[:1])
     goals = (term, ">" if strict else ">="), *reader.terms.conditions
     return all(domain.holds(*goal) for goal in goals)
 

@@ -11,7 +11,7 @@ from typing import Any
 from kinverify.model.errors import InputError
 from kinverify.model.formula_text import formula_text
 from kinverify.model.numbers import NumberLike, write_number
-from kinverify.model.schemes import SchemeLike
+from kinverify.model.schemes import SchemeLike, read_scheme
 from kinverify.numeric.parallel import Pool
 from kinverify.verify.bounds.problem import Problem
 from kinverify.verify.bounds.reading.entries import read_problems
@@ -118,6 +118,7 @@ def _setting_texts(problem: Problem) -> list[str]:
 
 
 def _evidence(bound: Bound, argument: str | None, effort: Effort) -> Evidence:
+    from kinverify.verify.bounds.certify.certificates import stored_scheme
     from kinverify.verify.bounds.checking import gather
 
     def command(at: str) -> str:
@@ -128,7 +129,7 @@ def _evidence(bound: Bound, argument: str | None, effort: Effort) -> Evidence:
     entries: dict[str, Any] = {
         "title": bound.title,
         "source": bound.source,
-        "scheme": None if bound.scheme is None else [str(one.scheme) for one in bound.problems],
+        "scheme": bound.scheme and [stored_scheme(one.scheme) for one in bound.problems],
         "claim": bound.texts.claims,
         "assume": bound.texts.hypotheses,
     }
@@ -152,16 +153,21 @@ def load_claim(path: str | PathLike[str]) -> Claim:
     return load_bound(path).as_claim(path.stem, argument=argument)
 
 
-def recheck_certificate(path: str | PathLike[str], pool: Pool | None = None) -> CheckedClaim:
-    """A certificate holds its own claim, which the result states."""
+def recheck_certificate(
+    path: str | PathLike[str],
+    pool: Pool | None = None,
+    scheme: SchemeLike | Sequence[SchemeLike] = (),
+) -> CheckedClaim:
+    """A certificate holds its own claim, which the result states, but no scheme built in Python."""
     from kinverify.verify.bounds.certify import certificates, rechecking
     from kinverify.verify.bounds.over_class.explanations import through_upper_ends
     from kinverify.verify.bounds.over_class.reductions import needs_other_potentials
 
     path = Path(path)
     entries, parts = certificates.load(path)
+    own = [read_scheme(one) for one in ([scheme] if isinstance(scheme, SchemeLike) else scheme)]
     try:
-        bound = Bound(**entries)
+        bound = Bound(**certificates.with_own_schemes(entries, own))
         evidence = rechecking.rechecked(bound.problems, parts, pool or Pool())
     except InputError as error:
         raise InputError(f"{path}: {error.message}") from None

@@ -9,7 +9,6 @@ from kinverify.model.errors import InputError, quoted, suggestion
 from kinverify.model.formula_text import formula_text
 from kinverify.model.formulas import Number
 from kinverify.model.numbers import write_number
-from kinverify.model.schemes import refuse_own_schemes
 from kinverify.model.tokens import match_name, spell_out
 from kinverify.verify.bounds.certify import certificates
 from kinverify.verify.bounds.certify.branch_and_bound import Budget
@@ -19,7 +18,7 @@ from kinverify.verify.bounds.over_class.reductions import on_quadratics
 from kinverify.verify.bounds.problem import OutsideHypothesesError, Problem, Span
 from kinverify.verify.bounds.reading.spans import read_value
 from kinverify.verify.bounds.scope import scope_of
-from kinverify.verify.bounds.search.bounding_box import refuse_reversed_ends
+from kinverify.verify.bounds.search.bounding_box import refuse_faulty_ends
 from kinverify.verify.bounds.sharpen.bracket import sharp_constant
 from kinverify.verify.bounds.summaries import weakness
 from kinverify.verify.bounds.wording import (
@@ -42,10 +41,9 @@ def gather(
     fixed = _read_fixed(problems[0], effort.at)
     effort = replace(effort, at={name: write_number(value) for name, value in fixed.items()})
     if not fixed:
-        refuse_reversed_ends(problems[0])
+        refuse_faulty_ends(problems[0])
     if effort.certificate is not None:
         certificates.refuse_to_overwrite(effort.certificate)
-        refuse_own_schemes((problem.scheme for problem in problems), "certificate")
     judges = [Judge(fixing(problem, fixed), effort, command) for problem in problems]
     budget = Budget(effort.budget)
     judgements = _judgements(judges, budget)

@@ -5,26 +5,24 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 
 import numpy as np
 
-from kinverify.model.formulas import Apply, Comparison, Number
+from kinverify.model.formulas import ONE, ZERO, Apply, Comparison
 from kinverify.numeric.parallel import Pool
 from kinverify.verify.bounds import summaries
-from kinverify.verify.bounds.certify.branch_and_bound import Budget, Cover, cover
+from kinverify.verify.bounds.certify.branch_and_bound import Budget, cover
 from kinverify.verify.bounds.certify.subdivision import CLOSED
 from kinverify.verify.bounds.evaluate.points import State
 from kinverify.verify.bounds.examining import finding_at
 from kinverify.verify.bounds.problem import Point, Problem, sides
 from kinverify.verify.bounds.prove.api import prove
-from kinverify.verify.bounds.search.bounding_box import in_one_box, is_bounded
+from kinverify.verify.bounds.search.bounding_box import box_to_cover
 from kinverify.verify.bounds.search.explorer import Example
 from kinverify.verify.verdicts import Proof, Verdict
 
 # Where boxes cannot finish, only this many are spent on describing what is left.
 _FEW_BOXES = 30_000
-_CHEAPER_THAN_AN_ARGUMENT = 8_000
 
 
 @dataclass(frozen=True)
@@ -63,15 +61,17 @@ def establish(
     pool: Pool,
     budget: Budget | None,
     obstacles: Obstacles | None = None,
+    *,
+    briefly: bool = False,
 ) -> Establishment:
-    """Without a budget, only what is quick is tried."""
+    """Without a budget, only what is quick is tried; and `briefly`, only short arguments."""
     results = []
     for index, case in enumerate(cases):
         if budget is None:
             results.append(_quickly(case))
         else:
             with share_of_budget(budget, len(cases) - index) as share:
-                results.append(_with_effort(case, pool, share, obstacles or Obstacles()))
+                results.append(_with_effort(case, pool, share, obstacles or Obstacles(), briefly))
         if results[-1].verdict is None:
             return results[-1] if len(cases) == 1 else _one_of_several(results, len(cases))
     if len(results) == 1:
@@ -116,57 +116,46 @@ def _by_proof(case: Problem, seconds: float | None, *, briefly: bool = False) ->
 
 def _is_defined(case: Problem) -> bool:
     """Zero times a value is enclosed only where that value is defined."""
-    zero, one = Number(Fraction(0)), Number(Fraction(1))
-    exists = (Comparison(Apply("*", (zero, side)), "<", one) for side in sides(case.claims))
+    exists = (Comparison(Apply("*", (ZERO, side)), "<", ONE) for side in sides(case.claims))
     existence = replace(case, claims=tuple(exists))
     can_bisect = existence.is_box and bool(existence.axes)
     return can_bisect and cover(existence, Pool(), Budget(math.inf), _FEW_BOXES).complete
 
 
 def _quickly(case: Problem) -> Establishment:
-    is_one_point = all(low == high for low, high in case.ranges.values()) and case.spans
-    return (is_one_point and _at_its_point(case)) or _proof_or_point(case, None)
-
-
-def _proof_or_point(case: Problem, seconds: float | None) -> Establishment:
-    proof = _by_proof(case, seconds)
+    # A claim with no parameters at all is better proved than computed.
+    is_one_point = case.spans and all(low == high for low, high in case.ranges.values())
+    if is_one_point and (shown := _at_its_point(case)):
+        return shown
+    proof = _by_proof(case, None)
     return proof if proof.verdict else _at_its_point(case) or proof
 
 
-def _by_boxes(complete: Cover) -> Establishment:
-    decisions = complete.decisions
-    count = int((decisions == CLOSED).sum())
-    summary = f"Rigorous enclosures cover the whole region, in {count:,} boxes."
-    return Establishment(Verdict.CERTIFIED, summary, parts=(decisions,), boxes=len(decisions))
-
-
-def _with_effort(case: Problem, pool: Pool, budget: Budget, obstacles: Obstacles) -> Establishment:
+def _with_effort(
+    case: Problem, pool: Pool, budget: Budget, obstacles: Obstacles, briefly: bool
+) -> Establishment:
+    """An argument comes first: it is quicker than all but the fewest boxes, and may prove more."""
     if not case.axes and (quick := _quickly(case)).verdict:
         return quick
-    box = in_one_box(case)
-    can_bisect = bool(case.axes) and (case.is_box or (box.is_box and is_bounded(box)))
-    is_hopeless = obstacles.tight is not None or obstacles.undefined is not None
-    if can_bisect and not is_hopeless and case.quantities & {"tv", "tv_slope"}:
-        # The argument by the coalescence map takes seconds, and gives no stronger a verdict.
-        first_try = cover(box, pool, budget, _CHEAPER_THAN_AN_ARGUMENT)
-        if first_try.complete:
-            return _by_boxes(first_try)
+    box = box_to_cover(case) if case.axes and not briefly else None
     proof = Establishment(None)
     if obstacles.undefined is None:
         started = time.monotonic()
-        briefly = can_bisect and obstacles.tight is None
-        proof = _by_proof(case, budget.seconds / (2 if can_bisect else 1), briefly=briefly)
+        briefly |= box is not None and obstacles.tight is None
+        proof = _by_proof(case, budget.seconds / (2 if box else 1), briefly=briefly)
         budget.seconds -= time.monotonic() - started
     if proof.verdict:
         return proof
-    if not can_bisect:
+    if box is None:
         return Establishment(None, summaries.of_no_method(case, proof.summary, obstacles.undefined))
+    is_hopeless = obstacles.tight is not None or obstacles.undefined is not None
     result = cover(box, pool, budget, _FEW_BOXES if is_hopeless else math.inf)
     if result.complete:
-        return _by_boxes(result)
+        count, size = int((result.decisions == CLOSED).sum()), len(result.decisions)
+        summary = f"Rigorous enclosures cover the whole region, in {count:,} boxes."
+        return Establishment(Verdict.CERTIFIED, summary, parts=(result.decisions,), boxes=size)
     if result.witness:
-        return Establishment(
-            None, "Bisection found a point where it fails.", failure=result.witness.point
-        )
+        summary = "Bisection found a point where it fails."
+        return Establishment(None, summary, failure=result.witness.point)
     undefined = obstacles.undefined or result.undefined
     return Establishment(None, summaries.of_open_part(box, result, undefined, obstacles.tight))

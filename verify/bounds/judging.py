@@ -1,8 +1,8 @@
 """From the problem for one scheme to a verdict: first a search, then a proof or a certificate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from kinverify.model.errors import InputError
 from kinverify.verify.bounds import summaries
@@ -100,15 +100,16 @@ class Judge:
             notes = (*tested.notes, explanations.no_upper_end(self.stated))
             return replace(searched, evidence=replace(tested, notes=notes))
         is_reduced = needs_other_potentials(self.stated)
-        if failure := self._upper_end_failure(searched.point):
-            shown = Establishment(None, failure)
-        else:
-            allowed = budget if self.effort.certify else None
-            obstacles = (
-                Obstacles(searched.obstacles.undefined) if is_reduced else searched.obstacles
-            )
-            shown = establish(cases, self.effort.pool, allowed, obstacles)
-            failure = None
+        obstacles = Obstacles(searched.obstacles.undefined) if is_reduced else searched.obstacles
+        allowed = budget if self.effort.certify else None
+        attempt = partial(establish, cases, self.effort.pool, allowed, obstacles)
+        shown, failure = Establishment(None), self._upper_end_failure(searched.point)
+        if self._upper_ends and self.effort.certify and not failure:
+            # Before a long attempt, a search may show that it is in vain. A short one costs less.
+            shown = attempt(briefly=True)
+            failure = None if shown.verdict else self._searched_upper_end_failure()
+        if shown.verdict is None:
+            shown = Establishment(None, failure) if failure else attempt()
         if shown.verdict is not None:
             evidence = Evidence(
                 shown.verdict, shown.summary, values=tested.values, proof=shown.proof
@@ -130,18 +131,24 @@ class Judge:
         )
         return replace(searched, evidence=evidence)
 
-    def _upper_end_failure(self, near: Point | None) -> str | None:
-        """Where a bound over the class fails, though no potential is known to."""
+    @cached_property
+    def _upper_ends(self) -> list[Problem]:
+        """The claim with bounds over the class, which may fail though no potential is known to."""
         bounded_below = (bounds_one_distance_below(self.stated, one) for one in self.stated.claims)
         if not needs_other_potentials(self.stated) or any(bounded_below):
-            return None
-        for box in map(in_one_box, cases_by_upper_ends(self.stated) or ()):
-            example = _failing(box, near) if near is not None else None
-            if example is None and self.effort.certify and box.axes:
-                example = search(box, self.effort.seed).witness
-            if example is not None:
-                return explanations.only_the_bound_fails(self.stated, example)
-        return None
+            return []
+        return list(map(in_one_box, cases_by_upper_ends(self.stated) or ()))
+
+    def _upper_end_failure(self, near: Point | None) -> str | None:
+        return self._explained(_failing(box, near) for box in self._upper_ends if near is not None)
+
+    def _searched_upper_end_failure(self) -> str | None:
+        boxes = (box for box in self._upper_ends if box.axes)
+        return self._explained(search(box, self.effort.seed).witness for box in boxes)
+
+    def _explained(self, failures: Iterable[Example | None]) -> str | None:
+        example = next(filter(None, failures), None)
+        return explanations.only_the_bound_fails(self.stated, example) if example else None
 
     def refutation_at(self, point: Point, opening: str) -> Judgement | None:
         """A witness decides the verdict, whichever stage came across it."""

@@ -181,6 +181,12 @@ class Problem:
     def is_whole(self, name: str) -> bool:
         return name in ("n", self.dimension)
 
+    def assuming(self, *hypotheses: Comparison) -> "Problem":
+        return replace(self, hypotheses=(*self.hypotheses, *hypotheses))
+
+    def defining(self, definitions: Mapping[str, Formula]) -> "Problem":
+        return replace(self, definitions={**self.definitions, **definitions})
+
     def with_constant(self, name: str, value: Fraction) -> "Problem":
         return replace(
             self,
@@ -231,11 +237,21 @@ class Problem:
             return found | self.inputs(formula.operator) | {formula.operator}
         return found
 
+    def scheme_of(self, call: Override | None) -> Scheme:
+        return read_linear_scheme(call.scheme) if call and call.scheme else self.scheme
+
+    def needs_of(self, call: Override) -> tuple[str, ...]:
+        return QUANTITIES[call.quantity].needs_for(self.scheme_of(call))
+
     def inside(self, override: Override) -> "Problem":
         """This problem, for the scheme that an override names."""
-        if override.scheme is None:
-            return self
-        return replace(self, scheme=read_linear_scheme(override.scheme))
+        return replace(self, scheme=self.scheme_of(override)) if override.scheme else self
+
+    def meaning(self, formula: Formula) -> Formula:
+        """What a defined name stands for. Any other formula stands for itself."""
+        while isinstance(formula, Name) and formula.name in self.definitions:
+            formula = self.definitions[formula.name]
+        return formula
 
     def reach(self, formulas: Iterable[Formula]) -> set[str]:
         """Every name that these formulas depend on, through definitions and quantities."""
@@ -258,26 +274,6 @@ def quantity_of(problem: Problem, node: Formula) -> Override | None:
     return node if isinstance(node, Override) else None
 
 
-def operations_around(problem: Problem, name: str, side: Formula) -> list[tuple[Apply, int]] | None:
-    """From the outside in, each operation and which of its arguments depends on the name.
-
-    None unless the formula holds the name just once.
-    """
-    operations = []
-    while side != Name(name):
-        if isinstance(side, Name) and side.name in problem.definitions:
-            side = problem.definitions[side.name]
-            continue
-        if not isinstance(side, Apply):
-            return None
-        places = [i for i, part in enumerate(side.arguments) if name in problem.reach([part])]
-        if len(places) != 1:
-            return None
-        operations.append((side, places[0]))
-        side = side.arguments[places[0]]
-    return operations
-
-
 def mentioned(formula: Formula) -> set[str]:
     """The names in a formula, and the quantities that it calls as functions."""
     nodes = list(walk(formula))
@@ -289,6 +285,10 @@ def mentioned(formula: Formula) -> set[str]:
 def sides(links: Iterable[Comparison]) -> Iterator[Formula]:
     for link in links:
         yield from (link.left, link.right)
+
+
+def has_a_number(link: Comparison) -> bool:
+    return isinstance(link.left, Number) or isinstance(link.right, Number)
 
 
 def ascending(link: Comparison) -> Comparison:

@@ -53,7 +53,7 @@ def quantity_at(
 def _confirmed(problem: Problem, formula: str, digits: int) -> str:
     def compute() -> arb:
         sheet = PointSheet(problem, {})
-        return sheet.lift(sheet.value(Name("_")))
+        return sheet.number(Name("_"))
 
     try:
         return confirm(compute, digits).text

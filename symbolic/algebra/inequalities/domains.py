@@ -1,12 +1,13 @@
 """A region that hypotheses cut out, and the signs of terms on it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from kinverify.symbolic.algebra.inequalities.bernstein import Inequality, Outcome
 from kinverify.symbolic.algebra.inequalities.bounds import Bounds
 from kinverify.symbolic.algebra.inequalities.memory import factors_of
-from kinverify.symbolic.algebra.inequalities.prover import LEVELS, SignProver
+from kinverify.symbolic.algebra.inequalities.prover import Level, SignProver
 from kinverify.symbolic.algebra.inequalities.terms import Terms
 from kinverify.symbolic.algebra.ratios import Ratio
 
@@ -16,13 +17,13 @@ class Domain:
     """It remembers each outcome, so asking again at a higher level repeats only what was open."""
 
     terms: Terms
-    facts: list[Inequality] = field(default_factory=list)
-    # An index of `LEVELS`. The first uses no envelopes.
-    level: int = 0
+    # Each is tried in turn. More may be added at the end.
+    levels: Sequence[Level]
     deadline: float = math.inf
+    facts: list[Inequality] = field(default_factory=list)
     # Where the last inequality that stayed open did so: see `SignProver.stopped_at`.
     stopped_at: list[tuple[Ratio, Bounds]] = field(default_factory=list)
-    # Each with the level that was reached, and the number of facts at the time.
+    # Each with the number of levels that were tried, and of facts at the time.
     _outcomes: dict[tuple[str, bool], tuple[Outcome, int, int]] = field(default_factory=dict)
 
     def assume(self, term: Ratio, relation: str) -> None:
@@ -56,15 +57,13 @@ class Domain:
 
     def _outcome(self, term: Ratio, strict: bool) -> Outcome:
         key = f"{term.top}/{term.bottom}", strict
-        outcome, level, facts = self._outcomes.get(key, (Outcome.OPEN, -1, 0))
+        outcome, tried, facts = self._outcomes.get(key, (Outcome.OPEN, 0, 0))
         if outcome is not Outcome.PROVED and facts < len(self.facts):
-            outcome, level = Outcome.OPEN, -1
-        while outcome is Outcome.OPEN and level < self.level:
-            # The first level is the second without envelopes, so nothing is lost by skipping it.
-            level = max(level + 1, min(self.level, 1))
-            prover = SignProver(LEVELS[level], self.deadline)
+            outcome, tried = Outcome.OPEN, 0
+        while outcome is Outcome.OPEN and tried < len(self.levels):
+            prover, tried = SignProver(self.levels[tried], self.deadline), tried + 1
             outcome = prover.prove(self.terms.cell(term, strict, self.facts))
             self.terms.used_envelopes |= prover.used_envelopes and outcome is Outcome.PROVED
             self.stopped_at = prover.stopped_at if outcome is Outcome.OPEN else []
-            self._outcomes[key] = outcome, level, len(self.facts)
+            self._outcomes[key] = outcome, tried, len(self.facts)
         return outcome

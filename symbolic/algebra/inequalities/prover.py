@@ -29,8 +29,8 @@ class Level:
     cuts: int = 0
 
 
+WITHOUT_ENVELOPES = Level(cells=200, coefficients=20_000)
 LEVELS = (
-    Level(cells=200, coefficients=20_000),
     Level(cells=1_000, coefficients=200_000, orders=(1, 2, 3), cuts=4),
     Level(cells=10_000, coefficients=2_000_000, orders=(2, 4, 6), cuts=9),
     Level(cells=200_000, coefficients=40_000_000, orders=(3, 6, 9), cuts=24),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
 from math import comb, prod
+from typing import TypeAlias
 
 from flint import fmpq, fmpq_mpoly_ctx
 
@@ -18,6 +19,8 @@ from kinverify.symbolic.algebra.inequalities.memory import factors_of
 from kinverify.symbolic.algebra.inequalities.relations import exact_root
 from kinverify.symbolic.algebra.ratios import Polynomial, Ratio, TooLargeError
 
+# A term, and what it must be to 0: `>`, `>=`, `==` or `!=`.
+Condition: TypeAlias = tuple[Ratio, str]
 MAX_VARIABLES = 32
 # Limits on one term, past which its algebra could take minutes.
 _MAX_TERMS, _MAX_DEGREE, _MAX_BITS = 3_000, 100, 4_000
@@ -34,8 +37,7 @@ class Terms(Arithmetic[Ratio]):
         self.names: dict[int, str] = {}
         self.bounds: dict[int, Bounds] = {}
         self.atoms: dict[int, Atom] = {}
-        # Each is a term and `>`, `>=` or `!=`, which it must be to 0.
-        self.conditions: list[tuple[Ratio, str]] = []
+        self.conditions: list[Condition] = []
         # Whether some sign of these terms was shown with the help of Arb's envelopes.
         self.used_envelopes = False
 
@@ -55,7 +57,7 @@ class Terms(Arithmetic[Ratio]):
         if (term, relation) not in self.conditions:
             self.conditions.append((term, relation))
 
-    def take_conditions(self) -> list[tuple[Ratio, str]]:
+    def take_conditions(self) -> list[Condition]:
         """Those noted since the last call."""
         taken, self.conditions = self.conditions, []
         return taken
@@ -69,8 +71,8 @@ class Terms(Arithmetic[Ratio]):
     def exp(self, z: Ratio) -> Ratio:
         value = _ONE
         for index, atom in list(self.atoms.items()):
-            variable = Ratio.of(_RING.gen(index))
             if atom.function == "log" and z.bottom.is_one():
+                variable = Ratio.of(_RING.gen(index))
                 multiple = z.top[variable.top.monoms()[0]]
                 if multiple != 0 and max(abs(multiple.p), multiple.q) <= _MAX_ROOT:
                     value, z = (
@@ -78,7 +80,7 @@ class Terms(Arithmetic[Ratio]):
                         z - variable * multiple,
                     )
         for index, atom in self.atoms.items():
-            whole = (z / atom.argument).constant if atom.function == "exp" else None
+            whole = z.multiple_of(atom.argument) if atom.function == "exp" else None
             if whole is not None and whole.q == 1 and abs(whole) <= _MAX_MULTIPLE:
                 return value * Ratio.of(_RING.gen(index)) ** int(whole)
         # Decays lie between 0 and 1, so they make the better variables.
@@ -158,7 +160,7 @@ class Terms(Arithmetic[Ratio]):
             "tan": lambda: self.divide(self._atom("sin", z), self._atom("cos", z)),
             "sinh": lambda: (exp(z) - exp(-z)) / 2,
             "cosh": lambda: (exp(z) + exp(-z)) / 2,
-            "tanh": lambda: (exp(z) - exp(-z)) / (exp(z) + exp(-z)),
+            "tanh": lambda: 1 - 2 / (exp(z) ** 2 + 1),
             "floor": lambda: self._floor(z),
             "ceil": lambda: -self._floor(-z),
         }

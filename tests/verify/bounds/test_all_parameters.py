@@ -137,6 +137,14 @@ def test_what_holds_on_quadratics_is_not_proved_of_the_class():
     assert verdict("OBABO", *claim, kind="quadratic") and not verdict("OBABO", *claim)
 
 
+@pytest.mark.parametrize(
+    "side", ["sqrt(rate)", "rate^0.5", "rate^(1/2)", "rate^2", "sqrt(contraction(1, 0, 1))"]
+)
+def test_a_root_is_not_squared_against_a_negative_bound(side):
+    verdicts = [verdict("overdamped", f"{side} <= {K}", "h*M < 1", None) for K in (1, -1, "-K")]
+    assert verdicts == ["proved", None, None]
+
+
 def test_hypotheses_that_cannot_hold_prove_nothing():
     assert verdict("OBABO", SEVEN, [SHORT, "h^2*M > 1"]) is None
 

@@ -1,16 +1,16 @@
 import base64
 import json
 import zlib
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import kinverify
-from kinverify.model.schemes import read_scheme, refuse_own_schemes
+from kinverify.model import flows
 from kinverify.numeric.arithmetic.enclosures import Enclosure
 from kinverify.numeric.parallel import Pool
+from kinverify.verify.bounds.api import recheck_certificate
 from kinverify.verify.bounds.certify import branch_and_bound as certifying
 from kinverify.verify.bounds.certify import certificates, rechecking
 from kinverify.verify.bounds.certify.branch_and_bound import Budget, cover
@@ -243,7 +243,29 @@ def test_a_box_does_not_stand_for_an_unbounded_range(saved):
     assert "no boxes can cover" in rechecked(saved, unbounded).evidence.summary
 
 
+def own_scheme(name, weight=1):
+    def damp(gamma, t, arithmetic):
+        z = weight * gamma * t
+        return flows.Stage(v_from_v=1 / (1 + z), var_v=2 * z / (1 + z) ** 2)
+
+    return kinverify.Scheme(name, (flows.Flow("I", "friction", damp), flows.KICK, flows.DRIFT))
+
+
 @pytest.mark.parametrize("name", ["mine", "OBABO"])
-def test_a_scheme_of_ones_own_cannot_be_stored_by_its_name(name):
-    with pytest.raises(kinverify.InputError, match="by name"):
-        refuse_own_schemes([replace(read_scheme("BAO"), name=name)], "certificate")
+@pytest.mark.parametrize("claim", ["spectral_radius < 1", "tv_slope <= 20"])
+def test_a_scheme_of_ones_own_is_rechecked_only_with_that_scheme(cli, tmp_path, name, claim):
+    path, ranges = tmp_path / "own.certificate", {"gamma": [1, 2], "h": [0.4, 0.5], "n": [2, 3]}
+    assert evidence(
+        bound(claim, own_scheme(name), alpha=1, **ranges), certificate=path
+    ).verdict.holds
+    assert json.loads(path.read_text())["version"] == 3
+    assert recheck_certificate(path, scheme=own_scheme(name)).verdict == "certified"
+    assert cli("check", "--recheck", path).is_refusal("built in Python")
+    for other in (own_scheme(name, weight=2), "OBABO"):
+        with pytest.raises(kinverify.InputError, match="flows differ"):
+            recheck_certificate(path, scheme=other)
+
+
+def test_a_scheme_that_a_certificate_is_not_about_is_refused():
+    with pytest.raises(kinverify.InputError, match="no use for the scheme mine"):
+        recheck_certificate(VERSION_1, scheme=own_scheme("mine"))

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import pytest
 
+import kinverify
 from kinverify import InputError
 from kinverify.verify.bounds.evaluate.points import State, examine
 from kinverify.verify.bounds.reading.equalities import without_equations
@@ -96,3 +97,19 @@ def test_a_sliver_at_the_edge_of_a_hypothesis_is_found():
 def test_a_strict_inequality_that_fails_only_on_that_edge_is_not_passed():
     claim = bound("spectral_radius < 1", assume="alpha*h^2 <= 4", **STEP)
     assert evidence(claim).verdict == "refuted"
+
+
+@pytest.mark.parametrize("claim", ["h >= 0", "spectral_radius <= 2"])
+@pytest.mark.parametrize("span", ["[-1/M, 1/M]", "(M - 1.001, M]", "[log(M) - 1, inf)"])
+def test_a_dependent_range_may_not_let_the_step_be_negative(cli, tmp_path, claim, span):
+    path = tmp_path / "claim.toml"
+    ranges = f'[ranges]\ngamma = 1\nalpha = 0\nM = [1, 5]\nh = "{span}"'
+    path.write_text(f'scheme = "OBABO"\nclaim = "{claim}"\n{ranges}')
+    assert cli("check", path, "--certify").is_refusal("ranges.h must be positive")
+    path.write_text(f'scheme = "OBABO"\nclaim = "{claim}"\nassume = "h > 0"\n{ranges}')
+    assert cli("check", path).status == 0
+
+
+def test_a_range_that_a_fixed_value_empties_has_no_witness():
+    with pytest.raises(kinverify.InputError, match="fails the hypotheses"):
+        evidence(bound("m <= 1", M=[0, 5], m=["M", 1]), at="M=5")

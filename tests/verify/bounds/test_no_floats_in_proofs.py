@@ -11,7 +11,7 @@ from kinverify.model.parsing import parse_formula
 from kinverify.symbolic.algebra.formulas import to_sympy
 from kinverify.symbolic.algebra.signs import is_positive
 from kinverify.symbolic.algebra.zero_test import vanishes
-from kinverify.verify.bounds.prove.api import holds
+from kinverify.verify.bounds.prove.attempts import holds
 from tests.verify.bounds.claims import bound, evidence
 
 ZEROS = [

@@ -2,7 +2,8 @@ import pytest
 import sympy
 
 from kinverify.symbolic.algebra.signs import is_positive
-from kinverify.verify.bounds.prove.api import holds, prove
+from kinverify.verify.bounds.prove.api import prove
+from kinverify.verify.bounds.prove.attempts import holds
 from tests.verify.bounds.claims import EXAMPLES, GAP, MODEL, bound, evidence
 
 STEP = {"gamma": [0.01, 100], "h": [0.001, 10], "alpha": [0.01, 100]}
@@ -126,3 +127,15 @@ def test_inequalities_on_open_and_unbounded_regions(claim, assume, twin):
 @pytest.mark.parametrize("assume", [("x > 1", "x < 1"), ("x*y > 1", "0 < x < 1", "0 < y <= 1")])
 def test_nothing_is_proved_from_hypotheses_that_cannot_hold(assume):
     assert holds("x < y", assume=assume).verdict is None
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume"),
+    [("log(x) + log(y) <= 1", "log(x*y) >= 2"), ("log(-x) <= 1 + 0*log(x)", "log(x^2) >= 2")],
+)
+def test_a_logarithm_that_does_not_exist_gives_no_relation(claim, assume):
+    assert prove(bound(claim, None, assume, x=[-5, -2], y=[-5, -2]).problems[0], 10).verdict is None
+
+
+def test_an_entry_that_is_zero_by_its_form_is_a_term_too():
+    assert prove(bound("cov_xv^2 == 0", "exact", **STEP).problems[0]).verdict == "proved"

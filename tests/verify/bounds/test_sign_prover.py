@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from kinverify.model.errors import InputError
 from kinverify.model.formulas import FUNCTIONS
 from kinverify.verify.bounds.evaluate.points import State, examine
-from kinverify.verify.bounds.prove.api import holds, prove
+from kinverify.verify.bounds.prove.api import prove
+from kinverify.verify.bounds.prove.attempts import holds
 from tests.verify.bounds.claims import bound
 
 UNARY = [name for name, (_, most) in FUNCTIONS.items() if most == 1] + ["sqrt", "exp", "-"] * 3

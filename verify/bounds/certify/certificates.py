@@ -9,15 +9,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kinverify.model.errors import InputError
+from kinverify.model.errors import InputError, quoted
 from kinverify.model.files import write_whole
+from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.reading.files import KEYS, read_limited_text
 
 # A tree, with one byte for each box, level by level; or the record of an exact argument.
 Part: TypeAlias = Array | Mapping[str, Any]
 
-FORMAT, VERSIONS = "kinverify certificate", (1, 2)
+FORMAT, VERSIONS = "kinverify certificate", (1, 2, 3)
 MAX_CERTIFICATE_BYTES = 50_000_000
 MAX_CERTIFICATE_BOXES = 100_000_000
 
@@ -33,7 +34,7 @@ def refuse_to_overwrite(path: Path) -> None:
 
 
 def save(path: Path, entries: Mapping[str, Any], parts: Sequence[Part]) -> None:
-    """In version 1, if that can hold it."""
+    """In the earliest version that can hold it."""
     packed = [
         part
         if isinstance(part, Mapping)
@@ -45,13 +46,42 @@ def save(path: Path, entries: Mapping[str, Any], parts: Sequence[Part]) -> None:
         and not entries.keys() & {"potential", "start"}
         and all(isinstance(ends, list) for ends in entries["ranges"].values())
     )
-    document = {
-        "format": FORMAT,
-        "version": 1 if is_plain else 2,
-        "claim": entries,
-        "trees": packed,
-    }
+    has_own_scheme = any(isinstance(one, Mapping) for one in entries["scheme"] or ())
+    version = 3 if has_own_scheme else 1 if is_plain else 2
+    document = {"format": FORMAT, "version": version, "claim": entries, "trees": packed}
     write_whole(path, json.dumps(document, indent=1) + "\n")
+
+
+def stored_scheme(scheme: Scheme) -> str | dict[str, str]:
+    """A file holds no code, so of the user's own scheme it holds only what identifies it."""
+    if scheme.is_built_in:
+        return scheme.name
+    return {"name": scheme.name, "fingerprint": scheme.fingerprint}
+
+
+def with_own_schemes(entries: Mapping[str, Any], own: Sequence[Scheme]) -> dict[str, Any]:
+    """The entries, with each fingerprint replaced by the scheme that has it."""
+    stored, unused = entries.get("scheme"), list(own)
+
+    def found(entry: Any) -> Any:
+        if not isinstance(entry, dict):
+            return entry
+        name = quoted(str(entry.get("name")))
+        match = next((one for one in own if one.fingerprint == entry.get("fingerprint")), None)
+        if match is None and own:
+            raise InputError(f"it is about a scheme {name} whose flows differ from those given")
+        if match is None:
+            raise InputError(
+                f"it is about a scheme {name} that was built in Python, which it does not hold: "
+                "pass that again, as in kinverify.check(recheck=path, scheme=scheme)"
+            )
+        unused[:] = [one for one in unused if one is not match]
+        return match
+
+    schemes = list(map(found, stored)) if isinstance(stored, list) else stored
+    if unused:
+        raise InputError(f"it has no use for the scheme {unused[0]} that was given")
+    return {**entries, "scheme": schemes}
 
 
 def load(path: Path) -> tuple[dict[str, Any], list[Part]]:

@@ -29,7 +29,7 @@ from kinverify.verify.bounds.examining import finding_at
 from kinverify.verify.bounds.problem import Problem
 from kinverify.verify.bounds.prove.api import prove
 from kinverify.verify.bounds.scope import scope_of
-from kinverify.verify.bounds.search.bounding_box import in_one_box, is_bounded
+from kinverify.verify.bounds.search.bounding_box import box_to_cover
 from kinverify.verify.bounds.search.counterexamples import search
 from kinverify.verify.verdicts import Evidence, Proof, Verdict
 
@@ -111,8 +111,7 @@ def _replayed(case: Problem, tree: Array, pool: Pool) -> bool:
         if finding_at(case, {}).state is not State.HOLDS:
             raise _FlawError("the claim does not hold")
         return True
-    box = in_one_box(case)
-    if not (case.is_box or (box.is_box and is_bounded(box))):
+    if (box := box_to_cover(case)) is None:
         raise _FlawError("no boxes can cover its ranges and its class of potentials")
     is_met, replay = False, Replay(box)
     # A claim is tightest on the last level, so a flaw most likely shows there, and at once.

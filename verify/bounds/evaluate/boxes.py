@@ -3,26 +3,21 @@
 import operator
 from collections.abc import Mapping
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 
-from kinverify.model.formulas import Apply, Comparison, Formula
+from kinverify.model.formulas import Comparison, Formula
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.enclosed_functions import Enclosures
 from kinverify.numeric.arithmetic.enclosures import Array, Enclosure, floats_around, surely_below
 from kinverify.numeric.arithmetic.matrices import Matrix
 from kinverify.numeric.quantities.over_boxes import EnclosedChain
-from kinverify.verify.bounds.evaluate.evaluator import Settings, Sheet
-from kinverify.verify.bounds.evaluate.shapes import (
-    assumed_nonnegative,
-    only_bounded_above,
-    without_cancellation,
-)
+from kinverify.verify.bounds.evaluate.evaluator import Settings
+from kinverify.verify.bounds.evaluate.shapes import EnclosingSheet, only_bounded_above
 from kinverify.verify.bounds.problem import Problem
 
 
-class BoxSheet(Sheet[Enclosure]):
+class BoxSheet(EnclosingSheet[Enclosure]):
     """Use it under `np.errstate(all="ignore")`: NaN is how an enclosure says "unknown"."""
 
     def __init__(
@@ -58,18 +53,8 @@ class BoxSheet(Sheet[Enclosure]):
         return BoxSheet(problem, given, len(points))
 
     def enclose(self, formula: Formula) -> Enclosure:
-        rows = self.lift(self.value(formula)).rows
+        rows = self.number(formula).rows
         return Enclosure(np.broadcast_to(rows, (self.count, rows.shape[1])).copy())
-
-    def value(self, formula: Formula) -> Enclosure | Fraction:
-        match formula:
-            case Apply("sqrt", (square,)) if square in self._nonnegative:
-                return self.arithmetic.root(self.lift(self.value(square)))
-        return super().value(without_cancellation(formula))
-
-    @cached_property
-    def _nonnegative(self) -> list[Formula]:
-        return assumed_nonnegative(self.problem)
 
     def new_chain(self, scheme: Scheme, settings: Settings) -> EnclosedChain:
         upper_only = bool(self.axes) and only_bounded_above(self.problem)

@@ -30,23 +30,20 @@ class Sheet(ABC, Generic[Real]):
     ) -> None:
         self.problem, self.arithmetic = problem, arithmetic
         self.names: dict[str, Real | Fraction] = {**problem.fixed, **given}
-        # The chain of the problem's own inputs, which sheets with equal inputs may share.
-        self.memory: dict[Scheme, LinearChain[Real]] = {}
-        self._overridden: dict[tuple[Scheme, Settings], LinearChain[Real]] = {}
+        self._chains: dict[tuple[Scheme, Settings], LinearChain[Real]] = {}
 
     @abstractmethod
     def new_chain(self, scheme: Scheme, settings: Settings) -> LinearChain[Real]:
         """A chain that reads its inputs by `self.reader(settings)`."""
 
-    def chain(self, scheme: Scheme | None = None, settings: Settings = ()) -> LinearChain[Real]:
-        scheme = scheme or self.problem.scheme
-        if not settings:
-            if scheme not in self.memory:
-                self.memory[scheme] = self.new_chain(scheme, ())
-            return self.memory[scheme]
-        if (scheme, settings) not in self._overridden:
-            self._overridden[scheme, settings] = self.new_chain(scheme, settings)
-        return self._overridden[scheme, settings]
+    def chain(self, call: Override | None = None) -> LinearChain[Real]:
+        """The one that a quantity is taken of; by default, that of the problem's own inputs."""
+        return self.chain_for(self.problem.scheme_of(call), call.settings if call else ())
+
+    def chain_for(self, scheme: Scheme, settings: Settings) -> LinearChain[Real]:
+        if (chain := self._chains.get((scheme, settings))) is None:
+            chain = self._chains[scheme, settings] = self.new_chain(scheme, settings)
+        return chain
 
     def reader(self, settings: Settings) -> Reader[Real]:
         return cache(partial(self._input, dict(settings)))
@@ -76,13 +73,15 @@ class Sheet(ABC, Generic[Real]):
             return formula.value
         if isinstance(formula, Name):
             return self.named(formula.name)
-        arguments = [self.value(argument) for argument in formula.arguments]
         if isinstance(formula, Override):
-            chain = self.chain(self.problem.inside(formula).scheme, formula.settings)
-            return self._quantity(formula.quantity, chain, *arguments)
+            return self.quantity(formula)
         if formula.operator in QUANTITIES:
-            return self._quantity(formula.operator, self.chain(), *arguments)
-        return self.apply(formula.operator, *arguments)
+            return self.quantity(Override(formula.operator, formula.arguments, ()))
+        return self.apply(formula.operator, *map(self.value, formula.arguments))
+
+    def number(self, formula: Formula) -> Real:
+        """The value in the sheet's arithmetic, even if it is rational."""
+        return self.lift(self.value(formula))
 
     def named(self, name: str) -> Real | Fraction:
         if name not in self.names:
@@ -91,11 +90,12 @@ class Sheet(ABC, Generic[Real]):
             elif name == "pi":
                 self.names[name] = self.arithmetic.pi()
             else:
-                self.names[name] = self._quantity(name, self.chain())
+                self.names[name] = self.quantity(Override(name, (), ()))
         return self.names[name]
 
-    def _quantity(self, name: str, chain: LinearChain[Real], *arguments: Real | Fraction) -> Real:
-        return self.lift(QUANTITIES[name].formula(chain, *map(self.lift, arguments)))
+    def quantity(self, call: Override) -> Real:
+        arguments = map(self.number, call.arguments)
+        return self.lift(QUANTITIES[call.quantity].formula(self.chain(call), *arguments))
 
     def apply(self, operator: str, *arguments: Real | Fraction) -> Real | Fraction:
         """An operator or a function of the language."""

@@ -2,11 +2,11 @@
 
 import math
 import operator
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 
 from flint import arb
 
@@ -21,6 +21,7 @@ from kinverify.numeric.exact.exact_zeros import is_zero
 from kinverify.numeric.quantities.at_a_point import BallChain, ExactChain
 from kinverify.verify.bounds.evaluate.evaluator import Settings, Sheet
 from kinverify.verify.bounds.problem import Point, Problem
+from kinverify.verify.bounds.solving import minus
 
 # The working precisions, in bits. Sides that the last cannot tell apart count as a tie.
 PRECISIONS = (160, 640, 2560)
@@ -43,7 +44,7 @@ class _ExactSheet(Sheet[ExactNumber]):
         super().__init__(in_balls.problem, exact, self.numbers)
 
     def new_chain(self, scheme: Scheme, settings: Settings) -> ExactChain:
-        in_balls = self.in_balls.chain(scheme, settings)
+        in_balls = self.in_balls.chain_for(scheme, settings)
         return ExactChain(scheme, self.numbers, self.reader(settings), in_balls)
 
 
@@ -70,7 +71,7 @@ class PointSheet(Sheet[arb]):
             return arb("nan")
         if isinstance(value, Fraction):
             return value
-        if is_zero(value, lambda: self._exact.lift(self._exact.value(formula))):
+        if is_zero(value, lambda: self._exact.number(formula)):
             return Fraction(0)
         is_rounded = isinstance(formula, Apply) and formula.operator in ("floor", "ceil")
         if is_rounded and value.is_exact() and abs(value) < 1e100:
@@ -95,57 +96,64 @@ class Finding:
     """How the claim stands at a point, with the sides of its worst link, as balls."""
 
     state: State
-    link: int = 0
     left: arb = None
     right: arb = None
     # The logarithm of how far the link is violated, as `search` ranks it.
     score: float = -math.inf
     reason: str = ""
+    link: int = 0
 
     def severity(self) -> tuple[int, float]:
         """The link for which this is greatest speaks for the whole claim."""
         order = [State.HOLDS, State.TIED, State.UNDEFINED, State.FAILS]
         return order.index(self.state), self.score
 
+    @property
+    def is_final(self) -> bool:
+        """Whether more precision would leave it as it is."""
+        return self.state not in (State.TIED, State.BORDERLINE) and self.reason != BEYOND
+
 
 def examine(problem: Problem, point: Point, precisions: tuple[int, ...] = PRECISIONS) -> Finding:
     for bits in precisions[:2] if _SLOW & problem.quantities else precisions:
         with working_precision(bits):
-            finding, final = _examine(PointSheet(problem, point))
-        if final:
+            compare = partial(_compare, PointSheet(problem, point))
+            finding = finding_of(problem.hypotheses, problem.claims, compare)
+        if finding.is_final:
             break
     return finding
 
 
-def _examine(sheet: PointSheet) -> tuple[Finding, bool]:
-    """A finding, and whether more precision would leave it as it is."""
-    problem, trouble = sheet.problem, None
-    for link in problem.hypotheses:
-        finding, final = _compare(sheet, link, 0)
+def finding_of(
+    hypotheses: Iterable[Comparison],
+    claims: Iterable[Comparison],
+    compare: Callable[[Comparison], Finding],
+) -> Finding:
+    """The claims are compared only where every hypothesis is confirmed."""
+    trouble = None
+    for finding in map(compare, hypotheses):
         if finding.state is State.FAILS:
-            return Finding(State.OUTSIDE), True
+            return Finding(State.OUTSIDE)
         if finding.state is not State.HOLDS and trouble is None:
-            trouble = Finding(State.BORDERLINE) if finding.state is State.TIED else finding, final
-    if trouble is not None:
-        return trouble
-    results = [_compare(sheet, link, index) for index, link in enumerate(problem.claims)]
-    return max(results, key=lambda result: result[0].severity())
+            trouble = Finding(State.BORDERLINE) if finding.state is State.TIED else finding
+    findings = (replace(compare(link), link=index) for index, link in enumerate(claims))
+    return trouble or max(findings, key=Finding.severity)
 
 
-def _compare(sheet: PointSheet, link: Comparison, index: int) -> tuple[Finding, bool]:
+def _compare(sheet: PointSheet, link: Comparison) -> Finding:
     try:
         left, right = sheet.value(link.left), sheet.value(link.right)
     except UndefinedError as error:
-        return Finding(State.UNDEFINED, reason=str(error)), True
+        return Finding(State.UNDEFINED, reason=str(error))
     balls = sheet.lift(left), sheet.lift(right)
     if not all(map(is_known, balls)):
-        return Finding(State.UNDEFINED, reason=BEYOND), False
+        return Finding(State.UNDEFINED, reason=BEYOND)
     if is_infinite(balls[0]) and balls[0] == balls[1]:
-        return Finding(State.UNDEFINED, reason=INDETERMINATE), True
+        return Finding(State.UNDEFINED, reason=INDETERMINATE)
     if not (isinstance(left, Fraction) and isinstance(right, Fraction)):
         left, right = balls
         if left.overlaps(right):
-            difference = sheet.value(Apply("+", (link.left, Apply("neg", (link.right,)))))
+            difference = sheet.value(minus(link.left, link.right))
             if isinstance(difference, Fraction):
                 left, right = difference, Fraction(0)
     if _RELATIONS[link.relation](left, right):
@@ -153,9 +161,9 @@ def _compare(sheet: PointSheet, link: Comparison, index: int) -> tuple[Finding, 
     elif _DENIALS[link.relation](left, right):
         state = State.FAILS
     else:
-        return Finding(State.TIED, index, *balls, score=-0.0), False
+        return Finding(State.TIED, *balls, score=-0.0)
     size = 0.0 if left == right else log_distance(*balls)
-    return Finding(state, index, *balls, size if state is State.FAILS else -size), True
+    return Finding(state, *balls, size if state is State.FAILS else -size)
 
 
 def log_distance(left: arb, right: arb) -> float:

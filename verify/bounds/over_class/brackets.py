@@ -23,6 +23,7 @@ from kinverify.verify.bounds.evaluate.points import (
     Finding,
     PointSheet,
     State,
+    finding_of,
     log_distance,
 )
 from kinverify.verify.bounds.monotonicity import Bounding, holder_of
@@ -79,7 +80,7 @@ class BracketSheet(PointSheet):
             raise UndefinedError(BEYOND)
         if not 0 <= n <= MAX_CLAIM_STEPS:
             raise UndefinedError(f"`n` is not between 0 and {MAX_CLAIM_STEPS:.0e}")
-        scheme = self.problem.inside(call).scheme
+        scheme = self.problem.scheme_of(call)
         is_remote = not all(1 / _REMOTE < self.lift(one) < _REMOTE for one in (gamma, h))
         return _bracket(
             scheme,
@@ -134,7 +135,7 @@ def examine_worst_cases(problem: Problem, point: Point, precisions: tuple[int, .
     for look, bits in enumerate((precisions[0], *precisions[1:2])):
         with working_precision(bits):
             finding = _Comparer(problem, point, first_look=not look).finding()
-        if finding.state not in (State.TIED, State.BORDERLINE) and finding.reason != BEYOND:
+        if finding.is_final:
             break
     return finding
 
@@ -163,21 +164,12 @@ class _Comparer:
 
     def finding(self) -> Finding:
         # The worst cases come last, since they are dear and may have no meaning outside the rest.
-        hypotheses = sorted(self.problem.hypotheses, key=self._has_worst_case)
-        for link in hypotheses:
-            finding = self._compared(link, 0)
-            if finding.state is not State.HOLDS:
-                states = {State.FAILS: State.OUTSIDE, State.TIED: State.BORDERLINE}
-                return Finding(states[finding.state]) if finding.state in states else finding
-        findings = [self._compared(link, index) for index, link in enumerate(self.problem.claims)]
-        return max(findings, key=Finding.severity)
+        hypotheses = sorted(self.problem.hypotheses, key=self.bounding.varies_in)
+        return finding_of(hypotheses, self.problem.claims, self._compared)
 
-    def _has_worst_case(self, link: Comparison) -> bool:
-        return self.bounding.varies(link.left) or self.bounding.varies(link.right)
-
-    def _compared(self, link: Comparison, index: int) -> Finding:
+    def _compared(self, link: Comparison) -> Finding:
         if link.relation in ("==", "!="):
-            parts = [self._compared(one, index) for one in both_ways(replace(link, relation="=="))]
+            parts = [self._compared(one) for one in both_ways(replace(link, relation="=="))]
             finding = min(
                 parts, key=lambda one: (one.state is not State.FAILS, one.state is State.HOLDS)
             )
@@ -190,16 +182,16 @@ class _Comparer:
             for side in (link.left, link.right)
         )
         if self._is_below(upper, least, strictly=not strict):
-            return self._found(State.FAILS, index, least, upper, 1)
+            return self._found(State.FAILS, least, upper, 1)
         if self._is_below(most, lower, strictly=strict):
-            return self._found(State.HOLDS, index, most, lower, -1)
+            return self._found(State.HOLDS, most, lower, -1)
         try:
             self.sheet.value(link.left), self.sheet.value(link.right)
         except UndefinedError as error:
             return Finding(State.UNDEFINED, reason=str(error))
         if not (self.sheet.lift(least).is_finite() and self.sheet.lift(upper).is_finite()):
             return Finding(State.UNDEFINED, reason=BEYOND)
-        return replace(self._found(State.TIED, index, least, upper, -1), reason=OPEN)
+        return replace(self._found(State.TIED, least, upper, -1), reason=OPEN)
 
     def _is_below(self, small: Fraction | arb, large: Fraction | arb, *, strictly: bool) -> bool:
         if not (isinstance(small, Fraction) and isinstance(large, Fraction)):
@@ -207,7 +199,7 @@ class _Comparer:
         return bool(small < large if strictly else small <= large)
 
     def _found(
-        self, state: State, index: int, left: Fraction | arb, right: Fraction | arb, sign: int
+        self, state: State, left: Fraction | arb, right: Fraction | arb, sign: int
     ) -> Finding:
         left, right = self.sheet.lift(left), self.sheet.lift(right)
-        return Finding(state, index, left, right, sign * log_distance(left, right))
+        return Finding(state, left, right, sign * log_distance(left, right))

@@ -36,7 +36,7 @@ class EstimateSheet(BoxSheet):
         return (low + high) / 2
 
     def _estimate(self, call: Override) -> Enclosure:
-        potential, scheme = self.problem.potential, self.problem.inside(call).scheme
+        potential, scheme = self.problem.potential, self.problem.scheme_of(call)
         assert potential is not None
         gamma, h, n = (
             self._floats(input_of(self.problem, call, name)) for name in ("gamma", "h", "n")

@@ -6,21 +6,23 @@ belongs to one potential, and the claim is about each potential of the class in 
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 
 from kinverify.model.formulas import (
+    ONE,
+    TWO,
+    ZERO,
     Apply,
     Comparison,
     Formula,
     Name,
-    Number,
     Override,
     rewritten,
 )
 from kinverify.model.schemes import read_scheme
-from kinverify.verify.bounds.monotonicity import Bounding, holder_of, is_nonnegative
+from kinverify.verify.bounds.monotonicity import Bounding, holder_of
 from kinverify.verify.bounds.problem import Problem, Span, quantity_of, sides
+from kinverify.verify.bounds.solving import filled
 
 WORST_CASES = ("contraction", "rate")
 # These have no sign or no worse direction, so a bound on them can only be about every potential.
@@ -29,7 +31,6 @@ _MOMENTS = ("var_", "cov_", "mean_", "moment_")
 # worst curvature. Otherwise a rotation can put the whole mean into a mode of another curvature.
 _ADDITIVE = ("w2_target", "w2_target_x", "kl_target")
 TO_A_LAW = (*_ADDITIVE, "tv_target", "tv_stationary")
-_ZERO, _ONE, _TWO = (Number(Fraction(value)) for value in range(3))
 
 
 def call_over_class(problem: Problem, node: Formula) -> Override | None:
@@ -37,7 +38,7 @@ def call_over_class(problem: Problem, node: Formula) -> Override | None:
     call = quantity_of(problem, node) if problem.potential else None
     if call is None or "alpha" in dict(call.settings):
         return None
-    return call if "alpha" in problem.inside(call).needs(call.quantity) else None
+    return call if "alpha" in problem.needs_of(call) else None
 
 
 def is_worst_case(problem: Problem, node: Formula) -> bool:
@@ -83,8 +84,8 @@ def needs_mixed_curvatures(problem: Problem) -> bool:
 
 def _is_centred(problem: Problem, call: Override) -> bool:
     means = {"x0": problem.start_x.mean, "v0": problem.start_v.mean} | dict(call.settings)
-    zeros = _ZERO, *(Name(name) for name, value in problem.fixed.items() if value == 0)
-    needs = problem.inside(call).needs(call.quantity)
+    zeros = ZERO, *(Name(name) for name, value in problem.fixed.items() if value == 0)
+    needs = problem.needs_of(call)
     return all(means[name] in zeros for name in ("x0", "v0") if name in needs)
 
 
@@ -124,9 +125,7 @@ def on_quadratics(problem: Problem) -> Problem:
     )
     if curvature in spans:
         return result
-    return replace(
-        result, hypotheses=(*result.hypotheses, Comparison(potential.low, "<=", potential.high))
-    )
+    return result.assuming(Comparison(potential.low, "<=", potential.high))
 
 
 def _only_bounds_above(problem: Problem, quantities: Collection[str]) -> bool:
@@ -176,8 +175,8 @@ def by_upper_ends(problem: Problem, *, lower_too: bool = False) -> Problem | Non
         call = call_over_class(problem, node)
         if call is None or call.quantity.startswith(_MOMENTS):
             return node
-        is_the_gap = call.quantity == "w2" and ("n", _ZERO) in call.settings
-        return (_upper_end(problem, call) or node) if above or lower_too or is_the_gap else _ZERO
+        is_the_gap = call.quantity == "w2" and ("n", ZERO) in call.settings
+        return (_upper_end(problem, call) or node) if above or lower_too or is_the_gap else ZERO
 
     stronger = _strengthened(problem, end_of, of_worst_cases=False)
     return None if stronger is None else _without_idle_class(stronger)
@@ -193,28 +192,14 @@ def _strengthened(
             of_worst_cases and is_worst_case(problem, node)
         )
 
-    def is_never_negative(formula: Formula) -> bool:
-        return is_nonnegative(with_bounds(problem), formula)
-
-    def with_bounds(other: Problem) -> Problem:
-        return replace(other, definitions={**problem.definitions, **bounding.definitions})
-
-    bounding = Bounding(problem, is_uncertain, end_of, is_never_negative)
-    links = [
-        part
-        for link in problem.claims
-        for part in (both_ways(link) if any(map(bounding.varies, sides([link]))) else (link,))
-    ]
+    bounding = Bounding(problem, is_uncertain, end_of)
     claims = tuple(
-        Comparison(
-            bounding.bound(link.left, True), link.relation, bounding.bound(link.right, False)
-        )
-        for link in links
+        bounding.strengthened(part)
+        for link in problem.claims
+        for part in (both_ways(link) if bounding.varies_in(link) else (link,))
     )
-    hypotheses = tuple(
-        link for link in problem.hypotheses if not any(map(bounding.varies, sides([link])))
-    )
-    result = with_bounds(replace(problem, claims=claims, hypotheses=hypotheses))
+    hypotheses = tuple(link for link in problem.hypotheses if not bounding.varies_in(link))
+    result = replace(problem, claims=claims, hypotheses=hypotheses).defining(bounding.definitions)
     return None if any(map(holder_of(result, is_uncertain), sides(claims))) else result
 
 
@@ -228,49 +213,40 @@ def _without_idle_class(problem: Problem) -> Problem:
     if problem.potential is None or has_worst_case(problem):
         return problem
     is_not_empty = Comparison(problem.potential.low, "<=", problem.potential.high)
-    return replace(problem, potential=None, hypotheses=(*problem.hypotheses, is_not_empty))
+    return replace(problem, potential=None).assuming(is_not_empty)
 
 
 def _upper_end(problem: Problem, call: Override) -> Formula | None:
     """Synchronous coupling bounds W2, and the coalescence map bounds OBABO's total variation."""
-    assert problem.potential is not None
-    inner, settings = problem.inside(call), dict(call.settings)
+    potential, settings = problem.potential, dict(call.settings)
+    assert potential is not None
     run = tuple(item for item in call.settings if item[0] not in ("dx", "dv"))
-    gap = [settings.get(name, Name(name)) for name in ("dx", "dv") if name in inner.needs("w2")]
-    length: Formula = Apply(
-        "sqrt", (Apply("+", (_ZERO, *(Apply("^", (part, _TWO)) for part in gap))),)
-    )
-    if not settings.keys() & {"dx", "dv"} and call.scheme is None:
-        length = Name("gap_norm")
+    gap = [
+        settings.get(name, Name(name)) for name in ("dx", "dv") if name in problem.needs_of(call)
+    ]
+    length: Formula = Name("gap_norm")
+    if settings.keys() & {"dx", "dv"} or call.scheme:
+        length = Apply("sqrt", (Apply("+", (ZERO, *(Apply("^", (part, TWO)) for part in gap))),))
+    is_plain = not (run or call.scheme)
     if call.quantity == "spectral_radius":
-        return (
-            Override("rate", (), run, call.scheme)
-            if run or call.scheme or "rate" in problem.given
-            else Name("rate")
-        )
-    if call.quantity == "w2" and settings.get("n") == _ZERO:
-        return length
+        is_plain &= "rate" not in problem.given
+        return Name("rate") if is_plain else Override("rate", (), run, call.scheme)
     if call.quantity == "w2":
-        weights = _ONE, _ZERO, _ONE
-        norm = (
-            Override("contraction", weights, run, call.scheme)
-            if run or call.scheme
-            else Apply("contraction", weights)
-        )
-        return Apply("*", (norm, length))
-    if call.quantity in ("tv", "tv_slope") and inner.scheme == read_scheme("OBABO"):
-        lipschitz = Apply("max", (Apply("neg", (problem.potential.low,)), problem.potential.high))
+        norm = Override("contraction", (ONE, ZERO, ONE), run, call.scheme)
+        factor = Apply(norm.quantity, norm.arguments) if is_plain else norm
+        return length if settings.get("n") == ZERO else Apply("*", (factor, length))
+    if call.quantity in ("tv", "tv_slope") and problem.scheme_of(call) == read_scheme("OBABO"):
+        lipschitz = filled("max(-low, high)", low=potential.low, high=potential.high)
         pinsker = Override("tv_slope_lipschitz", (), (*run, ("L", lipschitz)), call.scheme)
-        slope = Apply("*", (Apply("sqrt", (Apply("/", (_TWO, Name("pi"))),)), pinsker))
-        return (
-            slope
+        text = (
+            "sqrt(2/pi)*pinsker"
             if call.quantity == "tv_slope"
-            else Apply("min", (_ONE, Apply("*", (slope, length))))
+            else "min(1, sqrt(2/pi)*pinsker*length)"
         )
-    return _ONE if call.quantity.startswith("tv") and call.quantity != "tv_slope" else None
+        return filled(text, pinsker=pinsker, length=length)
+    return ONE if call.quantity.startswith("tv") and call.quantity != "tv_slope" else None
 
 
 def input_of(problem: Problem, call: Override, name: str) -> Formula | None:
     """None if the quantity has no use for it."""
-    is_needed = name in problem.inside(call).needs(call.quantity)
-    return dict(call.settings).get(name, Name(name)) if is_needed else None
+    return dict(call.settings).get(name, Name(name)) if name in problem.needs_of(call) else None

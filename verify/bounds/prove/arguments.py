@@ -1,16 +1,17 @@
 """An argument is a list of steps, each of which comes down to signs on the region."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
+from kinverify.model.formulas import Comparison
 from kinverify.symbolic.algebra.inequalities.bernstein import Outcome
 from kinverify.symbolic.algebra.inequalities.domains import Domain
-from kinverify.symbolic.algebra.ratios import Ratio
+from kinverify.symbolic.algebra.inequalities.terms import Condition
+from kinverify.verify.bounds.prove.translation import Translation
+from kinverify.verify.bounds.wording import link_text
 from kinverify.verify.verdicts import Assumption
 
-# A term, and what it must be to 0: `>`, `>=`, `==` or `!=`.
-Condition: TypeAlias = tuple[Ratio, str]
+IDENTITY = "an identity"
 
 
 @dataclass(frozen=True)
@@ -44,3 +45,17 @@ def all_signs(domain: Domain, conditions: Iterable[Condition]) -> Outcome:
         if (outcome := domain.outcome(*condition)) is not Outcome.PROVED:
             return outcome
     return Outcome.PROVED
+
+
+def closed_form_arguments(translation: Translation, link: Comparison) -> Iterator[Argument]:
+    """A comparison between closed forms is a sign as it stands."""
+
+    def obligations() -> Iterator[Obligation]:
+        fresh = translation.afresh()
+        conditions, needs = fresh.conditions(link), translation.terms.take_conditions()
+        yield Obligation.of_signs(f"{link_text(link)} wherever both sides are defined", conditions)
+        if needs:
+            yield Obligation.of_signs("both sides are defined on the whole region", needs)
+
+    method = IDENTITY if link.relation == "==" else "the signs of its factors"
+    yield Argument("closed form", method, obligations)

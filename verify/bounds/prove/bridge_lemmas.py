@@ -51,11 +51,15 @@ class BridgeStep:
     words: str
     claims: tuple[str, ...]
     assume: tuple[str, ...] = _POSITIVE
+    # Names of its own, for the parts that its claims use many times.
+    parts: tuple[tuple[str, str], ...] = ()
 
     @property
     def define(self) -> Mapping[str, str]:
-        used = set(re.findall(r"\w+", " ".join(self.claims + self.assume)))
-        return {name: formula for name, formula in _NAMES.items() if name in used}
+        used = set(
+            re.findall(r"\w+", " ".join((*self.claims, *self.assume, *dict(self.parts).values())))
+        )
+        return {name: one for name, one in _NAMES.items() if name in used} | dict(self.parts)
 
 
 def _at(formula: str, r: str) -> str:
@@ -89,35 +93,37 @@ def _cancelling_forces(scheme: Scheme) -> BridgeStep:
 
 
 def _least_energy(
-    scheme: Scheme, path: tuple[str, str], gap: tuple[int, int], energy: str
-) -> tuple[str, ...]:
+    words: str, scheme: Scheme, path: tuple[str, str], gap: tuple[int, int], energy: str
+) -> BridgeStep:
     """A path has least energy if its costate p obeys p_k = A' p_(k+1). The energy is -p_0 gap."""
     terms = Terms()
     y, h = (terms.variable(name, Bounds()) for name in "yh")
     kernel = step_kernel(scheme, 2 * y / h, h, terms.number(0), terms)
 
-    def times(matrix: Matrix[Ratio], vector: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(
-            "("
-            + " + ".join(f"({terms.text(a)})*{b}" for a, b in zip(row, vector, strict=True))
-            + ")"
-            for row in matrix.rows
-        )
+    parts: dict[str, str] = {}
 
-    def state(r: str) -> tuple[str, str]:
-        return f"h*{_at(path[0], r)}", _at(path[1], r)
+    def named(*formulas: str) -> tuple[str, ...]:
+        return tuple(parts.setdefault(one, f"part{len(parts)}") for one in formulas)
+
+    def times(matrix: Matrix[Ratio], vector: tuple[str, ...]) -> tuple[str, ...]:
+        products = (zip(map(terms.text, row), vector, strict=True) for row in matrix.rows)
+        return named(*(" + ".join(f"({a})*{b}" for a, b in row) for row in products))
+
+    def state(r: str) -> tuple[str, ...]:
+        return named(f"h*{_at(path[0], r)}", _at(path[1], r))
 
     def costate(r: str) -> tuple[str, ...]:
         pairs = zip(state(f"{r} + 2*y"), times(kernel.transition, state(r)), strict=True)
         return times(kernel.covariance.inverse, tuple(f"({a} - {b})" for a, b in pairs))
 
     carried, first = (times(kernel.transition.transpose, costate(r)) for r in ("r", "-s"))
-    return (
+    claims = (
         *(f"{_at(part, '-s')} == {start}" for part, start in zip(path, gap, strict=True)),
         *(f"{_at(part, 's')} == 0" for part in path),
         *(f"{a} == {b}" for a, b in zip(costate("r - 2*y"), carried, strict=True)),
         f"-h*{gap[0]}*{first[0]} - {gap[1]}*{first[1]} == {energy}",
     )
+    return BridgeStep(words, claims, _WITH_D, tuple((name, one) for one, name in parts.items()))
 
 
 def bridge_steps(scheme: Scheme) -> Iterator[BridgeStep]:
@@ -135,17 +141,21 @@ def bridge_steps(scheme: Scheme) -> Iterator[BridgeStep]:
         f"`M = {_NAMES['M']}` is at most `tanh(s)/(2*y)`",
         ("D >= s - tanh(s) > 0", "0 < M <= tanh(s)/(2*y)", "0 < tanh(y) <= y"),
     )
-    yield BridgeStep(
+    yield _least_energy(
         f"at `r = 2*k*y - s`, the force-free path of least energy from the gap `(h, 0)` to 0 has "
         f"the position `h*({_FROM_X[0]})`, and its energy is `E_x = {_E_XX}`",
-        _least_energy(scheme, _FROM_X, (1, 0), _E_XX),
-        _WITH_D,
+        scheme,
+        _FROM_X,
+        (1, 0),
+        _E_XX,
     )
-    yield BridgeStep(
+    yield _least_energy(
         f"from the gap `(0, 1)` the position is `h*M*(p + q)/2`, with the even part `p = {_EVEN}` "
         f"and the odd part `q = {_ODD}`, and the energy is `E_v = 1/(exp(4*s) - 1) + M^2*E_x`",
-        _least_energy(scheme, _FROM_V, (0, 1), _E_VV),
-        _WITH_D,
+        scheme,
+        _FROM_V,
+        (0, 1),
+        _E_VV,
     )
     yield BridgeStep(
         "`E_x <= y^2/(s - tanh(s)) <= (sqrt(6) + sqrt(2)*s)^2/(2*s*n^2)`",

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from kinverify.model.formulas import Apply, Comparison, Formula
+from kinverify.model.formulas import ONE, ZERO, Apply, Comparison, Formula
 from kinverify.numeric.arithmetic.matrices import Matrix
 from kinverify.symbolic.algebra.inequalities.domains import Domain
-from kinverify.verify.bounds.monotonicity import Bounding, is_nonnegative
-from kinverify.verify.bounds.over_class.reductions import both_ways, call_over_class, calls_in
-from kinverify.verify.bounds.prove.arguments import Argument, Condition, Obligation
-from kinverify.verify.bounds.prove.closed_forms import closed_form_arguments
+from kinverify.symbolic.algebra.inequalities.terms import Condition
+from kinverify.verify.bounds.evaluate.closed_forms import NoClosedFormError
+from kinverify.verify.bounds.monotonicity import Bounding
+from kinverify.verify.bounds.over_class.reductions import call_over_class
+from kinverify.verify.bounds.prove.arguments import Argument, Obligation, closed_form_arguments
 from kinverify.verify.bounds.prove.contraction import NormBound
 from kinverify.verify.bounds.prove.gap_steps import gap_model
 from kinverify.verify.bounds.prove.geometric import Isolated, geometric, isolated, lower_parts
@@ -18,20 +19,8 @@ from kinverify.verify.bounds.prove.norms import semidefinite
 from kinverify.verify.bounds.prove.rates import rate_arguments
 from kinverify.verify.bounds.prove.translation import (
     DEAD_ENDS,
-    NoClosedFormError,
     Translation,
 )
-
-
-def single_bounds(translation: Translation, link: Comparison) -> list[Comparison]:
-    """`a <= min(b, c)` is two claims, and so is an equation for a worst case."""
-    right, problem = link.right, translation.problem
-    if link.relation == "==" and calls_in(problem, (link,)):
-        return [one for part in both_ways(link) for one in single_bounds(translation, part)]
-    if link.relation in ("<", "<=") and isinstance(right, Apply) and right.operator == "min":
-        links = (replace(link, right=part) for part in right.arguments)
-        return [one for part in links for one in single_bounds(translation, part)]
-    return [link]
 
 
 def _by_quadratics(translation: Translation, link: Comparison) -> Iterator[Argument]:
@@ -54,14 +43,10 @@ def _by_quadratics(translation: Translation, link: Comparison) -> Iterator[Argum
 
     low, high = potential.low, potential.high
     for place, ends in enumerate([(low,), (high,), (low, high)]):
-        bounding = Bounding(
-            problem, is_rate, partial(end_of, ends), partial(is_nonnegative, problem)
-        )
-        left, right = bounding.bound(link.left, True), bounding.bound(link.right, False)
-        inside = replace(problem, definitions={**problem.definitions, **bounding.definitions})
-        stronger = Comparison(left, link.relation, right)
-        if stronger != link:
-            for one in closed_form_arguments(replace(translation, problem=inside), stronger):
+        bounding = Bounding(problem, is_rate, partial(end_of, ends))
+        if (stronger := bounding.strengthened(link)) != link:
+            inside = translation.afresh(problem.defining(bounding.definitions))
+            for one in closed_form_arguments(inside, stronger):
                 method = "a quadratic at an end of the class"
                 yield replace(one, name=f"quadratic {place}", method=method)
 
@@ -73,13 +58,8 @@ def gap_arguments(translation: Translation, domain: Domain, link: Comparison) ->
         return
     for place, (bound, others) in enumerate(lower_parts(translation, found.bound)):
         try:
-            arguments = _arguments(
-                translation.afresh(),
-                domain,
-                found._replace(bound=bound),
-                others,
-                link.relation == "<",
-            )
+            part, strict = found._replace(bound=bound), link.relation == "<"
+            arguments = _arguments(translation.afresh(), domain, part, others, strict)
         except DEAD_ENDS:
             translation.terms.take_conditions()
             continue
@@ -89,14 +69,12 @@ def gap_arguments(translation: Translation, domain: Domain, link: Comparison) ->
 def _arguments(
     translation: Translation, domain: Domain, found: Isolated, others: list[Formula], strict: bool
 ) -> list[Argument]:
-    terms, use = translation.terms, translation.quantity_in(found.quantity)
-    assert use is not None
-    inside, name, weights = use
-    model = gap_model(inside, domain, name)
+    terms, call, name = translation.terms, found.call, found.call.quantity
+    model = gap_model(translation, domain, call)
     for formula in found.positive:
-        terms.require(translation.value(formula), ">")
+        terms.require(translation.number(formula), ">")
     for formula in others:
-        terms.require(translation.value(formula), ">=")
+        terms.require(translation.number(formula), ">=")
     if found.has_logarithm:
         # An invertible step has no norm of 0. Over a class, one quadratic in it is enough.
         if name == "w2":
@@ -108,13 +86,13 @@ def _arguments(
         arguments = list(rate_arguments(model, bound, strict))
         arguments = arguments or list(NormBound(model, None, bound, strict).arguments())
     else:
-        terms.require((n := inside.input("n")) - 1, ">=")
+        terms.require((n := translation.chain(call).input("n")) - 1, ">=")
         bound = geometric(translation, found.bound, n)
         if name == "w2":
-            bound = bound.over_the_root_of(inside.gap_squared(), strict)
+            bound = bound.over_the_root_of(translation.gap_squared(call), strict)
         if n.constant is not None and bound.is_constant:
             bound = bound.spread_over(n)
-        a, b, c = map(translation.value, weights) if weights else map(terms.number, (1, 0, 1))
+        a, b, c = map(translation.number, call.arguments or (ONE, ZERO, ONE))
         norm = Matrix(a, b, b, c).block(range(model.size))
         for condition in semidefinite(norm, strict=True):
             terms.require(*condition)

@@ -11,12 +11,16 @@ from dataclasses import dataclass
 from functools import reduce
 
 from kinverify.model.flows import Stage, diffusion_drift
+from kinverify.model.formulas import Override
+from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.matrices import Matrix
+from kinverify.symbolic.algebra.inequalities.bounds import Bounds
 from kinverify.symbolic.algebra.inequalities.domains import Domain
 from kinverify.symbolic.algebra.inequalities.terms import Terms
 from kinverify.symbolic.algebra.ratios import Ratio
+from kinverify.verify.bounds.evaluate.closed_forms import NoClosedFormError
 from kinverify.verify.bounds.prove.norms import Form
-from kinverify.verify.bounds.prove.translation import MAX_LETTERS, NoClosedFormError, Translation
+from kinverify.verify.bounds.prove.translation import MAX_LETTERS, Translation
 from kinverify.verify.catalogue.textbook import FUNDAMENTAL_THEOREM
 from kinverify.verify.verdicts import Assumption
 
@@ -134,32 +138,35 @@ class GapModel:
         )
 
 
-def gap_model(translation: Translation, domain: Domain, quantity: str) -> GapModel:
-    problem, potential = translation.problem, translation.problem.potential
-    gamma, h = map(translation.step_parameter, ("gamma", "h"))
-    curvature: Ratio | None
-    if potential is None or "alpha" not in problem.scheme.parameters:
-        curvature = translation.step_parameter("alpha")
-        ends = curvature, curvature
-    elif "alpha" in translation.settings:
-        if quantity != "spectral_radius":
+def gap_model(translation: Translation, domain: Domain, call: Override) -> GapModel:
+    terms, potential, chain = (
+        translation.terms,
+        translation.problem.potential,
+        translation.chain(call),
+    )
+    gamma, h, alpha = chain.parameters()
+    is_a_radius = call.quantity == "spectral_radius"
+    ends = alpha, alpha
+    curvature: Ratio | None = alpha
+    if potential is not None and "alpha" in chain.scheme.parameters:
+        if "alpha" not in dict(call.settings):
+            ends = translation.number(potential.low), translation.number(potential.high)
+            curvature = None
+            if potential.is_quadratic or is_a_radius:
+                # The worst curvature need not be the one that the claim itself may speak of.
+                curvature = terms.variable(potential.curvature, Bounds())
+                domain.assume(curvature - ends[0], ">=")
+                domain.assume(ends[1] - curvature, ">=")
+        elif not is_a_radius:
             raise NoClosedFormError
-        curvature = translation.settings["alpha"]
-        ends = curvature, curvature
-    else:
-        ends, curvature = translation.hessian_ends(), None
-        if potential.is_quadratic or quantity == "spectral_radius":
-            curvature = translation.any_curvature(domain, problem.curvature or "alpha")
-    size = len(problem.scheme.visible)
-    return GapModel(translation.terms, gamma, h, list(_cuts(translation)), size, ends, curvature)
+    cuts = list(_cuts(chain.scheme, gamma, h, terms))
+    return GapModel(terms, gamma, h, cuts, len(chain.scheme.visible), ends, curvature)
 
 
-def _cuts(translation: Translation) -> Iterator[Cut]:
+def _cuts(scheme: Scheme, gamma: Ratio, h: Ratio, terms: Terms) -> Iterator[Cut]:
     """Each cyclic shift of the scheme's word, and the word itself first."""
-    scheme, terms = translation.problem.scheme, translation.terms
     if len(scheme.flows) > MAX_LETTERS:
         raise NoClosedFormError
-    gamma, h = map(translation.step_parameter, ("gamma", "h"))
     letters = "".join(flow.letter[0] for flow in scheme.flows)
     step = StageRun(scheme.stages(gamma, h, terms), letters, scheme.visible)
     for stage in step.stages:

@@ -3,28 +3,41 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from math import factorial
 from typing import NamedTuple
 
-from kinverify.model.formulas import Apply, Comparison, Formula, Name, Number, rewritten, walk
+from kinverify.model.formulas import (
+    ONE,
+    TWO,
+    ZERO,
+    Apply,
+    Comparison,
+    Formula,
+    Name,
+    Number,
+    Override,
+    walk,
+)
 from kinverify.symbolic.algebra.inequalities.terms import Terms
 from kinverify.symbolic.algebra.ratios import Ratio
-from kinverify.verify.bounds.problem import Problem
+from kinverify.verify.bounds.problem import Problem, quantity_of
 from kinverify.verify.bounds.prove.translation import Translation
+from kinverify.verify.bounds.solving import Layer, minus, replaced, unwrapped
 
 # The quantities that a norm of the gap bounds from above.
 GAP_QUANTITIES = frozenset({"contraction", "w2", "rate", "spectral_radius"})
-_ZERO, _ONE = Number(Fraction(0)), Number(Fraction(1))
+_HALF = Number(Fraction(1, 2))
 
 
 class Isolated(NamedTuple):
-    """The comparison follows from `quantity <= bound`, and from these formulas being positive."""
+    """The comparison follows from `call <= bound`, and from these formulas being positive."""
 
-    quantity: Formula
+    call: Override
     bound: Formula
-    positive: tuple[Formula, ...] = ()
+    positive: list[Formula]
     # Whether the quantity itself must not be 0, for the comparison to be defined.
-    has_logarithm: bool = False
+    has_logarithm: bool
 
 
 def isolated(translation: Translation, link: Comparison) -> Isolated | None:
@@ -32,53 +45,42 @@ def isolated(translation: Translation, link: Comparison) -> Isolated | None:
     problem = translation.problem
 
     def has_it(formula: Formula) -> bool:
-        inner = translation.quantity_in(formula)
-        if inner is not None and inner[1] == "w2" and (n := inner[0].settings.get("n")) is not None:
-            return n.constant != 0
-        if inner is not None:
-            return inner[1] in GAP_QUANTITIES
-        if isinstance(formula, Name):
-            return formula.name in problem.definitions and has_it(problem.definitions[formula.name])
+        formula = problem.meaning(formula)
+        if call := quantity_of(problem, formula):
+            return call.quantity in GAP_QUANTITIES and not _is_the_gap(translation, call)
         return isinstance(formula, Apply) and any(map(has_it, formula.arguments))
 
-    if link.relation not in ("<", "<=") or has_it(link.left) == has_it(link.right):
+    quantity = partial(quantity_of, problem)
+    found = unwrapped(problem, link.left, link.right, lambda one: bool(quantity(one)), has_it)
+    if link.relation not in ("<", "<=") or found is None or not (call := quantity(found.part)):
         return None
-    below = has_it(link.left)
-    side, other = (link.left, link.right) if below else (link.right, link.left)
-    positive, has_logarithm = list[Formula](), False
-    # There only products and powers may follow, which cannot be negative.
-    is_under_a_root = False
-    while translation.quantity_in(side) is None:
-        if isinstance(side, Name):
-            side = problem.definitions[side.name]
-            continue
-        assert isinstance(side, Apply)
-        (place, *more) = (index for index, part in enumerate(side.arguments) if has_it(part))
-        inner, rest = side.arguments[place], side.arguments[:place] + side.arguments[place + 1 :]
-        match side.operator, place, rest:
-            case _ if more:
-                return None
-            case "+" | "neg" | "log", _, _ if is_under_a_root:
-                return None
-            case "+", _, _:
-                other = Apply("+", (other, *(Apply("neg", (term,)) for term in rest)))
-            case "neg", _, _:
-                below, other = not below, Apply("neg", (other,))
-            case ("*", _, (factor,)) | ("/", 0, (factor,)):
+    bound, is_below = found.other_side, found.is_on_the_left
+    positive, outside = [], set[str]()
+    for layer in found.layers:
+        # Under a root or a logarithm only products and powers may follow, which keep their sign.
+        if layer.operator in ("+", "neg", "log") and outside & {"^", "sqrt", "log"}:
+            return None
+        outside.add(layer.operator)
+        if layer.operator == "sqrt" or (layer.operator, layer.others) == ("^", (_HALF,)):
+            # Undone as a plain square, it would let the bound be negative: see `geometric`.
+            layer = Layer("^", layer.place, (Apply("/", (ONE, TWO)),), layer.inner)
+        match layer:
+            case ("*", _, (factor,), _) | ("/" | "^", 0, (factor,), _):
                 positive.append(factor)
-                other = Apply("/" if side.operator == "*" else "*", (other, factor))
-            case "^", 0, (power,):
-                positive.append(power)
-                other = Apply("^", (other, Apply("/", (_ONE, power))))
-            case "sqrt", _, _:
-                other = Apply("^", (other, Number(Fraction(2))))
-            case "log", _, _:
-                has_logarithm, other = True, Apply("exp", (other,))
-            case _:
+            case "neg", _, _, _:
+                is_below = not is_below
+            case "/" | "^" | "exp" | "abs", _, _, _:
                 return None
-        is_under_a_root |= side.operator in ("^", "sqrt", "log")
-        side = inner
-    return Isolated(side, other, tuple(positive), has_logarithm) if below else None
+        if (undone := layer.undone(bound)) is None:
+            return None
+        bound = undone
+    return Isolated(call, bound, positive, "log" in outside) if is_below else None
+
+
+def _is_the_gap(translation: Translation, call: Override) -> bool:
+    n = dict(call.settings).get("n")
+    is_at_the_start = call.quantity == "w2" and n and translation.number(n).constant == 0
+    return bool(is_at_the_start) or call.quantity == "gap_norm"
 
 
 class _Factor(NamedTuple):
@@ -163,8 +165,7 @@ def lower_parts(
     for decay, time in _decays(translation.problem):
         yield Apply("*", (bound, decay)), [time]
     yield bound, []
-    while isinstance(bound, Name) and bound.name in translation.problem.definitions:
-        bound = translation.problem.definitions[bound.name]
+    bound = translation.problem.meaning(bound)
     if isinstance(bound, Apply) and bound.operator in ("+", "max"):
         for index, part in enumerate(bound.arguments):
             if "n" in translation.problem.reach([part]):
@@ -188,21 +189,11 @@ def _decays(problem: Problem) -> Iterator[tuple[Formula, Formula]]:
     for link in links:
         if link.relation not in ("<", "<=") or "n" not in problem.reach([link.right]):
             continue
-        left = link.left
-        while isinstance(left, Name) and left.name in problem.definitions:
-            left = problem.definitions[left.name]
+        left = problem.meaning(link.left)
         for log in (one for one in walk(left) if isinstance(one, Apply) and one.operator == "log"):
-            time = _less(_with(left, log, _ONE), _with(left, log, _ZERO))
-            exponent = _less(Apply("/", (_less(left, link.right), time)), log)
+            time = minus(*(replaced(left, log, value) for value in (ONE, ZERO)))
+            exponent = minus(Apply("/", (minus(left, link.right), time)), log)
             yield Apply("*", (*log.arguments, Apply("exp", (exponent,)))), time
-
-
-def _with(formula: Formula, part: Formula, value: Formula) -> Formula:
-    return rewritten(formula, lambda node: value if node == part else None)
-
-
-def _less(first: Formula, second: Formula) -> Formula:
-    return Apply("+", (first, Apply("neg", (second,))))
 
 
 def geometric(translation: Translation, bound: Formula, n: Ratio | None) -> Geometric:
@@ -214,12 +205,13 @@ def geometric(translation: Translation, bound: Formula, n: Ratio | None) -> Geom
     one = terms.number(1)
 
     def split(exponent: Formula) -> tuple[Ratio, Ratio]:
-        whole = translation.value(exponent)
+        whole = translation.number(exponent)
         if n is None or "n" not in problem.reach([exponent]):
             return whole, 0 * whole
-        held = {key: translation.named(key) for key in (*problem.axes, "h") if key in problem.given}
+        # The step stays as it is, even if it is defined by n.
+        held = {"h": translation.number(Name("h"))} if "h" in problem.given else {}
         first, second = (
-            replace(translation, values={**held, "n": one * k}).value(exponent) for k in (1, 2)
+            translation.afresh(None, **held, n=one * k).number(exponent) for k in (1, 2)
         )
         return whole - (second - first) * (n - 1), second - first
 
@@ -234,9 +226,7 @@ def geometric(translation: Translation, bound: Formula, n: Ratio | None) -> Geom
         ]
 
     def read(formula: Formula) -> list[_Factor]:
-        match formula:
-            case Name(name) if name in problem.definitions:
-                return read(problem.definitions[name])
+        match formula := problem.meaning(formula):
             case Apply("*", (first, second)):
                 return read(first) + read(second)
             case Apply("/", (first, second)):
@@ -246,17 +236,14 @@ def geometric(translation: Translation, bound: Formula, n: Ratio | None) -> Geom
             case Apply("exp", (inner,)):
                 return [_Factor(None, *split(inner))]
             case Apply("^", (base, Number(2))) if "n" not in problem.reach([base]):
-                return [_Factor(translation.value(formula), one, 0 * one)]
+                return [_Factor(translation.number(formula), one, 0 * one)]
             case Apply("^", (base, exponent)):
                 factors, (first_power, slope) = read(base), split(exponent)
                 if slope.constant == 0 or all(one.slope.constant == 0 for one in factors):
                     return raised(factors, first_power, slope)
-        use = translation.quantity_in(formula)
-        if use is not None and (
-            use[1] == "gap_norm" or (use[1], use[0].settings.get("n")) == ("w2", 0 * one)
-        ):
-            return [_Factor(use[0].gap_squared(), one / 2, 0 * one)]
-        terms.require(value := translation.value(formula), ">=")
+        if (call := quantity_of(problem, formula)) and _is_the_gap(translation, call):
+            return [_Factor(translation.gap_squared(call), one / 2, 0 * one)]
+        terms.require(value := translation.number(formula), ">=")
         return [_Factor(value, one, 0 * one)]
 
     return Geometric(terms, tuple(read(bound)))

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from kinverify.numeric.arithmetic.matrices import Matrix
-from kinverify.symbolic.algebra.inequalities.terms import Terms
+from kinverify.symbolic.algebra.inequalities.terms import Condition, Terms
 from kinverify.symbolic.algebra.ratios import Ratio
-from kinverify.verify.bounds.prove.arguments import Condition
 
 Form: TypeAlias = Matrix[Ratio]
 

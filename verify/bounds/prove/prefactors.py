@@ -8,8 +8,9 @@ from itertools import product
 from kinverify.numeric.arithmetic.matrices import Matrix
 from kinverify.symbolic.algebra.inequalities.bernstein import Outcome
 from kinverify.symbolic.algebra.inequalities.domains import Domain
+from kinverify.symbolic.algebra.inequalities.terms import Condition
 from kinverify.symbolic.algebra.ratios import Ratio
-from kinverify.verify.bounds.prove.arguments import Condition, all_signs
+from kinverify.verify.bounds.prove.arguments import all_signs
 from kinverify.verify.bounds.prove.gap_steps import Cut, GapModel
 from kinverify.verify.bounds.prove.norms import Form, semidefinite
 

@@ -13,7 +13,6 @@ from kinverify.symbolic.algebra.ratios import Ratio
 from kinverify.verify.bounds.prove.arguments import Argument, Obligation, all_signs
 from kinverify.verify.bounds.prove.gap_steps import GapModel
 from kinverify.verify.bounds.prove.geometric import Geometric
-from kinverify.verify.bounds.prove.translation import trace_and_determinant
 from kinverify.verify.catalogue.textbook import CIRCLE_CRITERION
 
 
@@ -37,7 +36,9 @@ def rate_arguments(model: GapModel, bound: Geometric, strict: bool) -> Iterator[
             rho = bound.ratio(1, order)
             limit = f"of a step is at most `{terms.text(rho)}` in size"
             signs, polynomials = terms.take_conditions(), []
-            for trace, det in map(trace_and_determinant, model.matrices(cycle)):
+            for step in model.matrices(cycle):
+                # A step of the position alone counts as having a second eigenvalue, which is 0.
+                trace, det = step.trace, step.determinant * (step.size - 1)
                 # These say something only if rho is 0.
                 signs += (2 * rho - trace, relation), (2 * rho + trace, relation)
                 even, odd = rho**2 + det, rho * trace

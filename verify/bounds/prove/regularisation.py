@@ -8,6 +8,7 @@ from itertools import count
 
 from kinverify.model.formula_text import is_apply
 from kinverify.model.formulas import (
+    ONE,
     ZERO,
     Apply,
     Comparison,
@@ -15,26 +16,29 @@ from kinverify.model.formulas import (
     Name,
     Number,
     parts_of,
-    rewritten,
 )
-from kinverify.model.parsing import parse_formula
 from kinverify.model.schemes import read_scheme
 from kinverify.symbolic.algebra.inequalities.bernstein import Outcome
 from kinverify.symbolic.algebra.inequalities.domains import Domain
-from kinverify.verify.bounds.monotonicity import Bounding, is_nonnegative
-from kinverify.verify.bounds.problem import Problem, quantity_of, sides
+from kinverify.symbolic.algebra.inequalities.prover import Level
+from kinverify.verify.bounds.monotonicity import Bounding
+from kinverify.verify.bounds.problem import Problem, quantity_of
 from kinverify.verify.bounds.prove.arguments import Argument, Obligation
+from kinverify.verify.bounds.prove.attempts import holds
 from kinverify.verify.bounds.prove.bridge_lemmas import SLOPE, BridgeStep, bridge_steps
 from kinverify.verify.bounds.prove.translation import Translation
+from kinverify.verify.bounds.solving import filled
 from kinverify.verify.catalogue import textbook
 
 _OBABO = read_scheme("OBABO")
-_RUN = ("gamma", "h", "n")
+_INPUTS = ("gamma", "h", "n", "L", "alpha", "dx", "dv")
 COALESCENCE_ASSUMES = (
     textbook.MINKOWSKI,
     textbook.MOMENT_GENERATING_FUNCTION,
     textbook.TV_OF_NORMALS,
 )
+# The lemmas need envelopes of the fourth order, so no time is spent on lower ones.
+_FOR_THE_LEMMAS = Level(cells=1_000, coefficients=200_000, orders=(4,), cuts=9)
 _UPPER_ENDS = {
     "tv_slope_lipschitz": SLOPE,
     "tv_slope": f"sqrt(2/pi)*({SLOPE})",
@@ -44,11 +48,14 @@ _UPPER_ENDS = {
 
 @cache
 def is_shown(step: BridgeStep) -> bool:
-    # `api` tries the arguments of this module, and these steps are claims of their own.
-    from kinverify.verify.bounds.prove.api import holds
-
-    check = partial(holds, assume=step.assume, define=step.define, seconds=math.inf)
-    return all(check(claim).verdict is not None for claim in step.claims)
+    shown = holds(
+        *step.claims,
+        assume=step.assume,
+        define=step.define,
+        seconds=math.inf,
+        levels=[_FOR_THE_LEMMAS],
+    )
+    return shown.verdict is not None
 
 
 def _lemma(step: BridgeStep, domain: Domain) -> Outcome:
@@ -77,7 +84,7 @@ class _UpperEnds:
 
     def is_bounded(self, node: Formula) -> bool:
         call = quantity_of(self.problem, node)
-        if call is None or self.problem.inside(call).scheme.flows != _OBABO.flows:
+        if call is None or self.problem.scheme_of(call).flows != _OBABO.flows:
             return False
         is_of_a_quadratic = self.problem.potential is None or "alpha" in dict(call.settings)
         return call.quantity == "tv_slope_lipschitz" or (
@@ -87,38 +94,30 @@ class _UpperEnds:
     def end_of(self, node: Formula, above: bool) -> Formula:
         call = quantity_of(self.problem, node)
         assert call is not None
-        given = {name: Name(name) for name in (*_RUN, "L", "alpha", "dx", "dv")} | dict(
-            call.settings
-        )
+        given = {name: Name(name) for name in _INPUTS} | dict(call.settings)
         if call.quantity != "tv_slope_lipschitz":
             options = list(_curvature_bounds(self.problem, given["alpha"]))
             self.has_more_choices |= self.choice + 1 < len(options)
             given["L"] = options[min(self.choice, len(options) - 1)]
             self.needs.append(Comparison(Apply("abs", (given["alpha"],)), "<=", given["L"]))
 
-        def filled(text: str) -> Formula:
-            formula = parse_formula(text, "claim")
-            return rewritten(
-                formula, lambda one: given.get(one.name) if isinstance(one, Name) else None
-            )
-
         self.needs += [Comparison(ZERO, "<", given[name]) for name in ("gamma", "h")]
-        self.needs += [Comparison(ZERO, "<=", filled(text)) for text in ("n - 1", "L")]
-        if not above:
-            return ZERO
-        return filled(_UPPER_ENDS[call.quantity])
+        self.needs += Comparison(ONE, "<=", given["n"]), Comparison(ZERO, "<=", given["L"])
+        return filled(_UPPER_ENDS[call.quantity], **given) if above else ZERO
 
 
-def regularisation_arguments(translation: Translation, link: Comparison) -> Iterator[Argument]:
+def regularisation_arguments(
+    translation: Translation, _: Domain, link: Comparison
+) -> Iterator[Argument]:
     problem = translation.problem
     for choice in count():
         ends = _UpperEnds(problem, choice)
-        bounding = Bounding(problem, ends.is_bounded, ends.end_of, partial(is_nonnegative, problem))
-        if link.relation not in ("<", "<=") or not any(map(bounding.varies, sides([link]))):
+        bounding = Bounding(problem, ends.is_bounded, ends.end_of)
+        if link.relation not in ("<", "<=") or not bounding.varies_in(link):
             return
-        left, right = bounding.bound(link.left, True), bounding.bound(link.right, False)
-        definitions = {**problem.definitions, **bounding.definitions}
-        inside = replace(translation, problem=replace(problem, definitions=definitions))
+        stronger = bounding.strengthened(link)
+        left, right = stronger.left, stronger.right
+        inside = translation.afresh(problem.defining(bounding.definitions))
         # A minimum is at most each of its parts. A cap such as 1 can only serve against a number.
         parts = parts_of(left) if is_apply(left, "min") else (left,)
         for place, part in enumerate(parts):
@@ -127,9 +126,7 @@ def regularisation_arguments(translation: Translation, link: Comparison) -> Iter
             yield Argument(
                 f"coalescence map {choice}, part {place}",
                 "the coalescence map",
-                partial(
-                    _obligations, inside, left, Comparison(part, link.relation, right), ends.needs
-                ),
+                partial(_obligations, inside, left, replace(stronger, left=part), ends.needs),
                 assumes=COALESCENCE_ASSUMES,
             )
         if not ends.has_more_choices:

@@ -17,14 +17,16 @@ from kinverify.model.formulas import (
 from kinverify.model.limits import MAX_FORMULA_DEPTH
 from kinverify.numeric.quantities.table import QUANTITIES
 from kinverify.verify.bounds import vocabulary as limits
+from kinverify.verify.bounds.monotonicity import Shown, shown_of
 from kinverify.verify.bounds.problem import (
     PotentialClass,
     Problem,
     Span,
     mentioned,
+    quantity_of,
 )
 from kinverify.verify.bounds.reading.errors import Key, entry
-from kinverify.verify.bounds.reading.names import check_names, is_whole_formula, order_variables
+from kinverify.verify.bounds.reading.names import check_names, order_variables
 from kinverify.verify.bounds.vocabulary import PARAMETERS
 
 
@@ -68,9 +70,7 @@ def _check_depth(problem: Problem, keys: Mapping[str, Key], order: Iterable[str]
             names = problem.direct_inputs(formula)
             return max(depths.get(name, 0) for name in names)
         below = [*map(depth, parts_of(formula))]
-        if isinstance(formula, Override) or (
-            isinstance(formula, Apply) and formula.operator in QUANTITIES
-        ):
+        if quantity_of(problem, formula):
             below += (depths.get(name, 0) for name in problem.direct_inputs(formula))
         return 1 + max(below) if below else 0
 
@@ -87,14 +87,15 @@ def check_problem(
     limited = {name for _, formula in formulas for name in order_variables(formula)}
     # Where an order takes a parameter to 0, that parameter needs no range.
     outside = problem.mapped(lambda formula: rewritten(formula, _without_order)).used
+    whole = [keys[name] for name in problem.definitions if problem.is_whole(name)]
     for key, formula in formulas:
         with entry(*key):
             check_names(problem, formula, {*keys, *(limited & set(PARAMETERS) - outside)})
-            counts = [formula] if key in _whole_keys(problem, keys) else []
+            counts = [formula] if key in whole else []
             for node in walk(formula):
                 if isinstance(node, Override) and "n" in dict(node.settings):
                     counts.append(dict(node.settings)["n"])
-            if not all(is_whole_formula(problem, count) for count in counts):
+            if not all(Shown.WHOLE in shown_of(problem, count) for count in counts):
                 raise InputError("needs a whole number: put it inside ceil(...) or floor(...)")
     for name in problem.irrational_constants:
         with entry(*keys[name]):
@@ -105,10 +106,6 @@ def check_problem(
     with entry("ranges"):
         if len(problem.axes) > limits.MAX_RANGES:
             raise InputError(f"vary more than the limit of {limits.MAX_RANGES} parameters")
-
-
-def _whole_keys(problem: Problem, keys: Mapping[str, Key]) -> list[Key]:
-    return [keys[name] for name in problem.definitions if problem.is_whole(name)]
 
 
 def _check_class(problem: Problem, keys: Mapping[str, Key], potential: PotentialClass) -> None:

@@ -1,11 +1,12 @@
 """Hypotheses such as `h*n == 1` are solved for a parameter, since no sample would meet them."""
 
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
-from kinverify.model.formulas import TWO, ZERO, Apply, Comparison, Formula, Name, Number
-from kinverify.verify.bounds.problem import Problem, operations_around, sides
+from kinverify.model.formulas import ZERO, Apply, Comparison, Formula, Name, Number
+from kinverify.verify.bounds.monotonicity import Shown, shown_of
+from kinverify.verify.bounds.problem import Problem, sides
+from kinverify.verify.bounds.solving import negated, unwrapped_name
 
 _MOST_CASES = 32
 
@@ -79,11 +80,10 @@ def _defined(problem: Problem, solution: _Solution) -> Problem:
 def _vanishing_factors(problem: Problem, link: Comparison) -> list[Comparison]:
     """If a product is to be 0: an equation for each factor that can be."""
     side = link.left if link.right == ZERO else link.right if link.left == ZERO else None
-    while isinstance(side, Name) and side.name in problem.definitions:
-        side = problem.definitions[side.name]
-    if not (isinstance(side, Apply) and side.operator == "*"):
+    product = side and problem.meaning(side)
+    if not (isinstance(product, Apply) and product.operator == "*"):
         return []
-    factors = (one for one in side.arguments if not _is_positive(problem, one))
+    factors = (one for one in product.arguments if not _is_positive(problem, one))
     return [Comparison(factor, "==", ZERO) for factor in dict.fromkeys(factors)]
 
 
@@ -100,74 +100,40 @@ def _real_axes_of(problem: Problem, link: Comparison) -> list[str]:
 
 def _solved(problem: Problem, name: str, link: Comparison) -> _Solution | None:
     """Undo the operations around a name that the equation holds once."""
-    side, value = link.left, link.right
-    if name in problem.reach([value]):
-        side, value = value, side
-    if name in problem.reach([value]):
+    if (found := unwrapped_name(problem, link.left, link.right, name)) is None:
         return None
+    value = found.other_side
     conditions: list[Comparison] = []
     cases: list[tuple[Comparison, ...]] = []
-    if (operations := operations_around(problem, name, side)) is None:
-        return None
-    for side, index in operations:
-        inner, others = side.arguments[index], side.arguments[:index] + side.arguments[index + 1 :]
-        match side.operator, index, others:
-            case "+", _, _:
-                value = Apply("+", (value, *(Apply("neg", (other,)) for other in others)))
-            case "neg", _, _:
-                value = Apply("neg", (value,))
-            case "*", _, (factor,):
+    for layer in found.layers:
+        if (undone := layer.undone(value)) is None:
+            return None
+        match layer:
+            case ("*", _, (factor,), _) | ("/", 0, (factor,), _):
                 if not _is_positive(problem, factor):
                     both_vanish = (Comparison(one, "==", ZERO) for one in (factor, value))
-                    cases.append((*conditions, *both_vanish))
+                    cases += [(*conditions, *both_vanish)] if layer.operator == "*" else []
                     conditions.append(Comparison(factor, "!=", ZERO))
-                value = Apply("/", (value, factor))
-            case "/", 0, (divisor,):
-                if not _is_positive(problem, divisor):
-                    conditions.append(Comparison(divisor, "!=", ZERO))
-                value = Apply("*", (value, divisor))
-            case "/", 1, (top,) if _is_positive(problem, top) and _is_positive(problem, value):
-                value = Apply("/", (top, value))
-            case "sqrt", _, _:
+            case "/", 1, (top,), _ if _is_positive(problem, top) and _is_positive(problem, value):
+                pass
+            case "sqrt" | "exp" as function, _, _, _:
+                conditions.append(Comparison(ZERO, "<=" if function == "sqrt" else "<", value))
+            case "^", 0, (Number(power),), base if power > 0 and _has_one_root(problem, base):
                 conditions.append(Comparison(ZERO, "<=", value))
-                value = Apply("^", (value, TWO))
-            case "^", 0, (Number(power),) if power > 0 and _is_positive(problem, inner, weak=True):
+            case ("abs", _, _, inner) | ("^", 0, (Number(2),), inner):
                 conditions.append(Comparison(ZERO, "<=", value))
-                root = Apply("^", (value, Number(1 / power)))
-                value = Apply("sqrt", (value,)) if power == 2 else root
-            case ("abs", _, _) | ("^", 0, (Number(2),)):
-                conditions.append(Comparison(ZERO, "<=", value))
-                value = value if side.operator == "abs" else Apply("sqrt", (value,))
-                cases.append((*conditions, Comparison(inner, "==", Apply("neg", (value,)))))
-            case "exp", _, _:
-                conditions.append(Comparison(ZERO, "<", value))
-                value = Apply("log", (value,))
-            case "log", _, _:
-                value = Apply("exp", (value,))
-            case _:
+                cases.append((*conditions, Comparison(inner, "==", negated(undone))))
+            case "/" | "^", _, _, _:
                 return None
+        value = undone
     return _Solution(name, value, conditions, cases)
 
 
-def _is_positive(problem: Problem, formula: Formula, *, weak: bool = False) -> bool:
-    """Whether its form shows it to be positive or, if `weak`, a parameter that is not negative."""
+def _is_positive(problem: Problem, formula: Formula) -> bool:
+    return Shown.POSITIVE in shown_of(problem, formula)
 
-    @cache
-    def shows(part: Formula, weak: bool = False) -> bool:
-        match part:
-            case Number(value):
-                return value > 0 or (weak and value == 0)
-            case Apply("^", (base, power)):
-                return shows(base) and isinstance(power, Number)
-            case Apply("+" | "*" | "/" | "sqrt", parts):
-                return all(map(shows, parts))
-            case Name(name) if name in problem.spans:
-                span = problem.spans[name]
-                return span.low is not None and shows(span.low, weak or span.low_is_open)
-            case Name(name) if name in problem.definitions:
-                return shows(problem.definitions[name])
-            case Name(name):
-                return name == "pi" or problem.constants.get(name, 0) > 0
-        return False
 
-    return shows(formula, weak and isinstance(formula, Name))
+def _has_one_root(problem: Problem, base: Formula) -> bool:
+    return (Shown.NONNEGATIVE if isinstance(base, Name) else Shown.POSITIVE) in shown_of(
+        problem, base
+    )

@@ -1,7 +1,6 @@
 """Whether each name in a formula has a meaning, and each quantity has its inputs."""
 
 from collections.abc import Collection, Iterator
-from functools import cache
 
 from kinverify.model.errors import InputError, quoted, suggestion
 from kinverify.model.formulas import Apply, Formula, Name, Number, Override, walk
@@ -76,24 +75,3 @@ def _suits(name: str, number: Number) -> bool:
     if name == "n":
         return number.value.denominator == 1 and 0 <= number.value <= MAX_CLAIM_STEPS
     return name not in POSITIVE or number.value > 0
-
-
-def is_whole_formula(problem: Problem, formula: Formula) -> bool:
-    """Whether its form shows that it is a whole number."""
-
-    @cache
-    def shows(part: Formula) -> bool:
-        match part:
-            case Number(value):
-                return value.denominator == 1
-            case Name(name) if name in problem.definitions:
-                return shows(problem.definitions[name])
-            case Name(name):
-                return problem.is_whole(name)
-            case Apply("+" | "neg" | "*" | "min" | "max", terms):
-                return all(map(shows, terms))
-            case Apply("^", (base, Number(power))):
-                return power.denominator == 1 and power >= 0 and shows(base)
-        return isinstance(part, Apply) and part.operator in ("ceil", "floor")
-
-    return shows(formula)

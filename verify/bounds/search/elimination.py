@@ -7,10 +7,11 @@ that satisfies the hypotheses.
 
 from typing import NamedTuple
 
-from kinverify.model.formulas import TWO, ZERO, Apply, Formula, Number, walk
+from kinverify.model.formulas import ZERO, Apply, Formula, Number, walk
 from kinverify.verify.bounds.monotonicity import is_nonnegative
-from kinverify.verify.bounds.problem import Problem, operations_around
+from kinverify.verify.bounds.problem import Problem
 from kinverify.verify.bounds.search.unit_cube import INFINITE
+from kinverify.verify.bounds.solving import negated, unwrapped_name
 
 _MOST_INEQUALITIES, _LARGEST_INEQUALITY = 40, 120
 
@@ -93,48 +94,37 @@ def _consequences(
 
 def _solved(problem: Problem, name: str, inequality: FormulaInequality) -> ParameterBound | None:
     """Undo the monotone operations around a name that the inequality holds once."""
-    side, value, is_strict, depth = inequality
-    is_upper = name not in problem.reach([value])
-    if not is_upper:
-        side, value = value, side
-        if name in problem.reach([value]):
-            return None
+    if (found := unwrapped_name(problem, *inequality[:2], name)) is None:
+        return None
+    value, is_upper, is_strict = found.other_side, found.is_on_the_left, inequality.is_strict
 
     def positive(factor: Formula) -> Formula:
         """It has no value unless the factor is positive, when it keeps the direction."""
         return factor if is_nonnegative(problem, factor) else Apply("positive", (factor,))
 
-    def quotient(top: Formula, bottom: Formula) -> Formula:
-        return Apply("/", (top, positive(bottom)))
-
-    if (operations := operations_around(problem, name, side)) is None:
-        return None
-    for side, index in operations:
-        inner, others = side.arguments[index], side.arguments[:index] + side.arguments[index + 1 :]
-        match side.operator, index, others:
-            case "+", _, _:
-                value = Apply("+", (value, *(Apply("neg", (other,)) for other in others)))
-            case "neg", _, _:
-                value, is_upper = Apply("neg", (value,)), not is_upper
-            case "*", _, (Apply("neg", (factor,)),):
-                value, is_upper = quotient(Apply("neg", (value,)), factor), not is_upper
-            case "*", _, (factor,):
-                value = quotient(value, factor)
-            case "/", 0, (divisor,):
-                value = Apply("*", (value, positive(divisor)))
-            case "/", 1, (top,) if is_nonnegative(problem, inner):
-                value, is_upper = quotient(top, value), not is_upper
-            case "sqrt", _, _:
-                value, is_strict = Apply("^", (Apply("max", (value, ZERO)), TWO)), False
-            case "^", 0, (Number(power),) if power > 0 and is_nonnegative(problem, inner):
-                value = Apply("^", (Apply("max", (value, ZERO)), Number(1 / power)))
-                is_strict = False
-            case "exp" | "log" as function, _, _:
-                value = Apply("log" if function == "exp" else "exp", (value,))
-            case "min" | "max" as function, _, _ if is_upper == (function == "max"):
-                pass
-            case "max", 0, (Number(0),):
+    for layer in found.layers:
+        match layer:
+            case "min" | "max" as function, _, _, _ if is_upper == (function == "max"):
+                continue
+            case "max", 0, (Number(0),), _:
                 value = Apply("positive", (value,))
-            case _:
+                continue
+            case "neg", _, _, _:
+                is_upper = not is_upper
+            case "*", _, (Apply("neg", (factor,)),), _:
+                layer = layer._replace(others=(positive(factor),))
+                value, is_upper = negated(value), not is_upper
+            case ("*", _, (factor,), _) | ("/", 0, (factor,), _):
+                layer = layer._replace(others=(positive(factor),))
+            case "/", 1, _, inner if is_nonnegative(problem, inner):
+                value, is_upper = positive(value), not is_upper
+            case "sqrt", _, _, _:
+                value, is_strict = Apply("max", (value, ZERO)), False
+            case "^", 0, (Number(power),), inner if power > 0 and is_nonnegative(problem, inner):
+                value, is_strict = Apply("max", (value, ZERO)), False
+            case "/" | "^" | "abs", _, _, _:
                 return None
-    return ParameterBound(value, is_upper, is_strict, depth)
+        if (undone := layer.undone(value)) is None:
+            return None
+        value = undone
+    return ParameterBound(value, is_upper, is_strict, inequality.depth)

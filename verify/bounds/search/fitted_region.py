@@ -8,12 +8,13 @@ import itertools
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
-from kinverify.model.formulas import FUNCTIONS, Apply, Formula, Name, Number, evaluate, rewritten
+from kinverify.model.formulas import FUNCTIONS, Formula, Name, Number, evaluate, rewritten
 from kinverify.numeric.arithmetic.enclosures import Array
+from kinverify.verify.bounds.evaluate.shapes import without_cancellation
 from kinverify.verify.bounds.problem import Problem
 from kinverify.verify.bounds.search.elimination import ParameterBound, parameter_bounds
 from kinverify.verify.bounds.search.unit_cube import INFINITE, Region, Scale
@@ -45,11 +46,12 @@ class FittedRegion(Region):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.problem = problem
+        stable = partial(rewritten, replacement=partial(without_cancellation, problem))
         self.bounds = {
-            name: [one._replace(value=self._stable(one.value)) for one in bounds]
+            name: [one._replace(value=stable(one.value)) for one in bounds]
             for name, bounds in parameter_bounds(problem).items()
         }
-        self.definitions = {key: self._stable(one) for key, one in problem.definitions.items()}
+        self.definitions = {key: stable(one) for key, one in problem.definitions.items()}
         self.rounded_ends = [
             float(end) for ends in self.ranges for end in ends if float(end) != end
         ]
@@ -58,18 +60,6 @@ class FittedRegion(Region):
         self.has_limit = np.zeros(len(self.names), bool)
         with np.errstate(all="ignore"):
             self._find_levels()
-
-    def _stable(self, formula: Formula) -> Formula:
-        def without_cancellation(part: Formula) -> Formula | None:
-            match part:
-                case Apply("+", (Number(1), Apply("neg", (term,)))):
-                    if isinstance(term, Name):
-                        term = self.problem.definitions.get(term.name, term)
-                    if isinstance(term, Apply) and term.operator == "exp":
-                        return Apply("neg", (Apply("expm1", term.arguments),))
-            return None
-
-        return rewritten(formula, without_cancellation)
 
     def _find_levels(self) -> None:
         centre = np.zeros((1, len(self.names)))
@@ -116,15 +106,8 @@ class FittedRegion(Region):
                 else:
                     low = np.fmax(low, np.ceil(value) if self.whole[axis] else value)
             low = np.minimum(low, min(most, INFINITE / 4))
-            yield (
-                axis,
-                Scale(
-                    low,
-                    np.maximum(high, np.maximum(low, -INFINITE / 4)),
-                    avoids_zero,
-                    self.high[axis],
-                ),
-            )
+            high = np.maximum(high, np.maximum(low, -INFINITE / 4))
+            yield axis, Scale(low, high, avoids_zero, self.high[axis])
             values[name] = points[:, axis]
 
     def _inside(self, bound: ParameterBound, value: Array) -> Array:

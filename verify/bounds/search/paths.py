@@ -45,7 +45,7 @@ def worst_by_paths(
         scores = [1e-300 + one.score if one.state is State.FAILS else one.score for one in findings]
         return np.maximum(scores, UNKNOWN)[:, None]
 
-    is_quick = is_hopeful & (steps <= FEW_STEPS) & bool(problem.inside(calls[0]).scheme.flows)
+    is_quick = is_hopeful & (steps <= FEW_STEPS) & bool(problem.scheme_of(calls[0]).flows)
     if not is_quick.any():
         best = np.argmax(np.where(is_hopeful, estimates, -np.inf))
         is_worse = has_room[best] and true_scores(unit[best][None], PRECISIONS)[0, 0] > 0

@@ -94,7 +94,7 @@ def _tight_hypotheses(problem: Problem, point: Point) -> list[str]:
     with working_precision(PRECISIONS[1]):
         sheet, tight = BracketSheet(problem, point), []
         for link in problem.hypotheses:
-            left, right = (sheet.lift(sheet.value(side)) for side in sides([link]))
+            left, right = (sheet.number(side) for side in sides([link]))
             if abs(left - right) <= 1e-4 * abs(right):
                 tight.append(link_text(link))
     return list(dict.fromkeys(tight))

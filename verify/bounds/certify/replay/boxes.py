@@ -1,13 +1,12 @@
 """Whether a claim holds on a box wherever its hypotheses do, with more halving where needed."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 from itertools import zip_longest
 
 import numpy as np
 from flint import arb
 
-from kinverify.model.formulas import Apply, Comparison, Formula
+from kinverify.model.formulas import Comparison
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.numeric.arithmetic.floats import Array
@@ -21,12 +20,8 @@ from kinverify.verify.bounds.certify.replay.power_balls import (
     room,
 )
 from kinverify.verify.bounds.certify.subdivision import halves, middles, sufficient_claims
-from kinverify.verify.bounds.evaluate.evaluator import Settings, Sheet
-from kinverify.verify.bounds.evaluate.shapes import (
-    assumed_nonnegative,
-    only_bounded_above,
-    without_cancellation,
-)
+from kinverify.verify.bounds.evaluate.evaluator import Settings
+from kinverify.verify.bounds.evaluate.shapes import EnclosingSheet, only_bounded_above
 from kinverify.verify.bounds.problem import Problem
 
 _BITS = 64
@@ -38,7 +33,6 @@ _MOST_HALVINGS = 16
 class Replay:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.claims = problem, sufficient_claims(problem)
-        self.nonnegative = assumed_nonnegative(problem)
         self.upper_only = only_bounded_above(problem)
         over_steps = {name for name in problem.quantities if "n" in problem.needs(name)}
         self.motion_only = over_steps <= {"contraction", "w2", "mean_x", "mean_v"}
@@ -121,7 +115,7 @@ def _width(low: float, high: float) -> float:
     return abs(float(np.log(high / low))) if low > 0 or high < 0 else 1.0
 
 
-class _ReplaySheet(Sheet[PowerBall]):
+class _ReplaySheet(EnclosingSheet[PowerBall]):
     def __init__(self, replay: Replay, box: Array, compares_formulas: bool = False) -> None:
         axes = replay.problem.axes
         given = {
@@ -133,15 +127,9 @@ class _ReplaySheet(Sheet[PowerBall]):
 
     def sides(self, link: Comparison) -> tuple[PowerBall, PowerBall]:
         try:
-            return self.lift(self.value(link.left)), self.lift(self.value(link.right))
+            return self.number(link.left), self.number(link.right)
         except NoStepsError:
             return UNKNOWN, UNKNOWN
-
-    def value(self, formula: Formula) -> PowerBall | Fraction:
-        match formula:
-            case Apply("sqrt", (square,)) if square in self.replay.nonnegative:
-                return self.arithmetic.root(self.lift(self.value(square)))
-        return super().value(without_cancellation(formula))
 
     def new_chain(self, scheme: Scheme, settings: Settings) -> ReplayedChain:
         chain = ReplayedChain(scheme, self.arithmetic, self.reader(settings))

@@ -1,14 +1,14 @@
 """A linear chain on one box, which has a whole range of n."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 
 from flint import arb
 
 from kinverify.numeric.arithmetic.matrices import Matrix
 from kinverify.numeric.arithmetic.rounded import Step, power
 from kinverify.numeric.arithmetic.row_powers import entrywise
-from kinverify.numeric.gaussians import Departure
 from kinverify.numeric.horizons import Horizon
 from kinverify.numeric.kernels import Kernel
 from kinverify.numeric.quantities.chains import LinearChain
@@ -87,18 +87,9 @@ class ReplayedChain(LinearChain[PowerBall]):
         prefixes = list(_prefixes(self.steps[1], self._range[0]))
         return prefixes[-1], min(prefixes, key=promise)
 
-    def _probability(self, tv: PowerBall, *inputs: PowerBall) -> PowerBall:
-        """Wherever its inputs exist, a TV lies in [0, 1]."""
-        inputs += lifted(self.steps[0].transition.trace), lifted(self._range[0]), *self.parameters()
-        is_defined = all(one is not UNKNOWN for one in inputs)
-        return _PROBABILITY if tv is UNKNOWN and is_defined else tv
-
-    def tv_of(self, energy: PowerBall) -> PowerBall:
-        return self._probability(super().tv_of(energy), *self.vector("d{}"))
-
-    def tv(self, departure: Departure[PowerBall]) -> PowerBall:
-        inputs = *departure.shift, departure.determinant, departure.reference.xx
-        return self._probability(super().tv(departure), *inputs, self.input("dimension"))
+    def probability(self, tv: PowerBall, inputs: Callable[[], Iterable[PowerBall]]) -> PowerBall:
+        needed = *inputs(), self.steps[0].transition.trace, self._range[0], *self.parameters()
+        return _PROBABILITY if tv is UNKNOWN and UNKNOWN not in needed else tv
 
     def one_shot(self) -> PowerBall:
         return super().one_shot() if lifted(self.steps[0].determinant).low > 0 else UNKNOWN
@@ -106,18 +97,8 @@ class ReplayedChain(LinearChain[PowerBall]):
     def one_shot_energy(self) -> PowerBall:
         if len(self.scheme.visible) == 1:
             return self.energy
-        (least, most), step = self._range, self.steps[0]
-        determinant, spread = lifted(step.determinant), lifted(step.gramian.vv)
-        gaps, leap, reach = [self.vector("d{}")], step.transition, 1
-        sums = [lifted(0)]
-        for k in range(1, min(most, _ONE_SHOT_STEPS) + 1):
-            if k == 2 * reach:
-                leap, reach = leap @ leap, k
-            x, v = map(lifted, leap.apply(*gaps[k - reach]))
-            gaps.append((x, v))
-            # A step's energy as two squares: of the velocity, and of the position given that.
-            given = (x - step.gramian.xv / spread * v) ** 2 * (spread / determinant)
-            sums.append(sums[-1] + 1 / (v**2 / spread + given))
+        least, most = self._range
+        sums = [lifted(0), *islice(self.one_shot_sums(), min(most, _ONE_SHOT_STEPS))]
         lower = 1 / sums[-1] if most <= _ONE_SHOT_STEPS else self.energy
         if most > _ONE_SHOT_STEPS and lower is UNKNOWN:
             lower = lifted(0)
@@ -126,8 +107,7 @@ class ReplayedChain(LinearChain[PowerBall]):
 
 def _prefixes(step: Step, n: int) -> Iterator[Step]:
     """The powers n // 2^k, for falling k."""
-    whole = step
-    yield whole
+    yield (whole := step)
     for bit in f"{n:b}"[1:]:
         whole = whole.then(whole)
         yield (whole := whole.then(step) if bit == "1" else whole)
