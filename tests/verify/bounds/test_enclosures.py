@@ -115,7 +115,7 @@ def test_every_kind_of_scheme_is_enclosed(scheme):
 @pytest.mark.parametrize("quantity", QUANTITIES.split()[:-1])
 def test_every_quantity_of_every_scheme_is_enclosed(scheme, quantity):
     if quantity not in ("var_v", "cov_xv") or "v" in read_scheme(scheme).state:
-        outside, compared = escapes(quantity, scheme, MODEL, 100, seed=1)
+        outside, compared = escapes(quantity, scheme, MODEL, 150, seed=1)
         assert outside == 0 and compared > 5
 
 
