@@ -14,7 +14,7 @@ from kinverify.numeric.arithmetic.balls import BALLS
 from kinverify.numeric.arithmetic.confirmed import NeedsPrecision
 from kinverify.numeric.arithmetic.matrices import IDENTITY, Matrix, Vector
 from kinverify.numeric.arithmetic.rounded import Rigorous, UndefinedError, power
-from kinverify.numeric.exact.eigenframes import Motion
+from kinverify.numeric.exact.eigenframes import Motion, Shape, eigenframe
 from kinverify.numeric.horizons import Horizon
 from kinverify.numeric.kernels import Kernel
 from kinverify.numeric.one_shot.theta import theta
@@ -37,8 +37,11 @@ def slope_from_energy(greatest: Real, arithmetic: Rigorous[Real] = BALLS) -> Rea
     return arithmetic.function("/", arithmetic.root(greatest), arithmetic.sqrt(2 * arithmetic.pi()))
 
 
-def _motion(kernel: Kernel[arb], gap: Vector[arb]) -> Motion:
-    return Motion.of(kernel, (tuple(map(arb, gap))[: kernel.transition.size],))
+def _motion(kernel: Kernel[arb], gap: Vector[arb]) -> Motion[arb]:
+    matrix, frame = kernel.transition, None
+    if matrix.size == 2:
+        frame = eigenframe(kernel.later, matrix.determinant, Shape.of(matrix.discriminant), BALLS)
+    return Motion.of(kernel, (tuple(map(arb, gap))[: matrix.size],), frame, BALLS)
 
 
 def energy(kernel: Kernel[arb], n: int, gap: Vector[arb]) -> arb:

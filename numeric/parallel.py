@@ -135,7 +135,11 @@ def _map_on_processes(
             workers, "loky", "generator", initializer=_start_worker, initargs=_lifeline()[:1]
         )
         with suppress(BrokenExecutor), closing(processes(calls(list(unanswered)))) as results:
-            meanwhile()
+            try:
+                meanwhile()
+            except BaseException as error:
+                # Thus joblib stops in silence. On closing, it would warn of cancelled tasks.
+                results.throw(error)
             for result in results:
                 unanswered.popleft()
                 yield result

@@ -1,17 +1,16 @@
 """`sweep`: compute one thing over a grid of parameters, into a CSV file and a plot."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from kinverify.model.axes import AxisLike
-from kinverify.model.numbers import (
-    NumberLike,
-    VectorLike,
-)
+from kinverify.model.numbers import NumberLike, VectorLike
+from kinverify.model.schemes import SchemeLike
 from kinverify.numeric.parallel import read_pool
-from kinverify.reports.figures.sweep import draw_sweep, read_plot_path
+from kinverify.reports.figures.sweep import SweepPlot, read_plot_path
 from kinverify.verify.selection import ClaimLike
 from kinverify.verify.sweep.runs import plan_sweep
 from kinverify.verify.sweep.table import read_rows
@@ -39,7 +38,7 @@ def sweep(
     what: ClaimLike,
     *,
     out: str | PathLike[str],
-    scheme: str | Iterable[str] | None = None,
+    scheme: SchemeLike | Iterable[SchemeLike] | None = None,
     coupling: str | Iterable[str] | None = None,
     gamma: AxisLike | None = None,
     h: AxisLike | None = None,
@@ -72,12 +71,14 @@ def sweep(
     }
     plan = plan_sweep(what, Path(out), options)
     table, picture = plan.table, read_plot_path(plot, plan.table.path)
-    resumed = plan.fill(read_pool(workers, scheduler))
-    drawn = draw_sweep(table.path, plan.axes, plan.target.plotted, picture)
-    counts = plan.outcomes()
+    drawing, counts = SweepPlot(plan.axes, plan.target.plotted), Counter[str]()
+    resumed = plan.fill(read_pool(workers, scheduler), meanwhile=drawing.prepare)
+    for row in read_rows(table.path):
+        counts[plan.outcome(row)] += 1
+        drawing.add(row)
     return Sweep(
         table.path,
-        picture if drawn else None,
+        picture if drawing.save(picture) else None,
         table.size,
         resumed,
         *(counts[outcome] for outcome in ("incomplete", "refuted", "outside")),

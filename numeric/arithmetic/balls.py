@@ -66,6 +66,10 @@ class Balls(Rigorous[arb]):
         whole = exponent.denominator == 1
         return ball_function("^", base, arb(exponent.numerator) if whole else self.number(exponent))
 
+    def nth_power(self, base: arb, n: int | arb) -> arb:
+        # Arb's power of a ball around 0 is NaN.
+        return within(base.abs_upper() ** n) if base.contains(0) and n != 0 else base**n
+
     def pi(self) -> arb:
         return arb.pi()
 
@@ -86,6 +90,9 @@ class Balls(Rigorous[arb]):
         except UndefinedError:
             return value
         return other if other.is_finite() and not value.rad() <= other.rad() else value
+
+    def by_sign(self, guide: arb, if_positive: arb, otherwise: arb) -> arb:
+        return if_positive if guide.mid() >= 0 else otherwise
 
     @property
     def bits(self) -> int:

@@ -1,6 +1,7 @@
 """Small square matrices over any arithmetic."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import is_dataclass
 from math import isqrt
 from operator import add, mul, sub
 from typing import Any, Generic, TypeAlias
@@ -156,6 +157,12 @@ class Matrix(Generic[Real]):
             return a * x * x + (b + c) * x * v + d * v * v
         return dot(vector, self.apply(*vector))
 
+    def inverse_form(self, x: Real, v: Real) -> Real:
+        """The quadratic form of a symmetric 2x2 matrix's inverse, as a sum of two squares."""
+        slope = self.xv / self.xx
+        rest = v - slope * x
+        return x * x / self.xx + rest * rest / (self.vv - slope * self.xv)
+
     def carry(
         self, covariance: "Matrix[Real]", plus: "Matrix[Real] | None" = None
     ) -> "Matrix[Real]":
@@ -171,6 +178,21 @@ class Matrix(Generic[Real]):
 
     def __repr__(self) -> str:
         return f"Matrix{self.entries}"
+
+
+def entrywise(function: Callable[..., Any], first: Any, *others: Any) -> Any:
+    """Apply a function to the matching entries of nested dataclasses."""
+    if first is None:
+        return None
+    if isinstance(first, Matrix):
+        return Matrix(*map(function, first.entries, *(other.entries for other in others)))
+    if not is_dataclass(first):
+        return function(first, *others)
+    parts = (
+        entrywise(function, *(getattr(one, field) for one in (first, *others)))
+        for field in first.__dataclass_fields__
+    )
+    return type(first)(*parts)  # type: ignore[misc]
 
 
 IDENTITY: Matrix[Any] = Matrix(1, 0, 0, 1)

@@ -74,6 +74,9 @@ class Rigorous(Rounded[Real]):
     def raised(self, base: Real, exponent: Fraction) -> Real:
         return self.function("^", base, self.number(exponent))
 
+    def nth_power(self, base: Real, n: Count) -> Real:
+        return self.raised(base, Fraction(n))
+
     @abstractmethod
     def pi(self) -> Real: ...
 
@@ -88,6 +91,10 @@ class Rigorous(Rounded[Real]):
     def narrower(self, value: Real, another: Callable[[], Real]) -> Real:
         """Of two formulas for one number, the more accurate. The second may not be needed."""
         return value
+
+    def by_sign(self, guide: Real, if_positive: Real, otherwise: Real) -> Real:
+        """Of two choices that are both right, the better conditioned. One guide, one choice."""
+        return if_positive
 
     def size(self, value: Real) -> Real:
         return self.function("abs", self.lift(value))

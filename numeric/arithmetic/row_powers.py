@@ -1,29 +1,13 @@
 """Powers of a step over enclosures, where each row has its own number of steps."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
 
 from kinverify.numeric.arithmetic.enclosures import Array, Enclosure, constant, hull
-from kinverify.numeric.arithmetic.matrices import Matrix
+from kinverify.numeric.arithmetic.matrices import entrywise
 from kinverify.numeric.arithmetic.rounded import Step
-
-
-def entrywise(function: Callable[..., Any], first: Any, *others: Any) -> Any:
-    """Apply a function to the matching entries of nested dataclasses."""
-    if first is None:
-        return None
-    if isinstance(first, Matrix):
-        return Matrix(*map(function, first.entries, *(other.entries for other in others)))
-    if not is_dataclass(first):
-        return function(first, *others)
-    parts = (
-        entrywise(function, *(getattr(one, field) for one in (first, *others)))
-        for field in first.__dataclass_fields__
-    )
-    return type(first)(*parts)  # type: ignore[misc]
 
 
 def updated(old: Step, rows: Array, compute: Callable[..., Step], *inputs: Step) -> Step:

@@ -15,7 +15,7 @@ from kinverify.numeric.arithmetic.confirmed import NeedsPrecision
 from kinverify.numeric.arithmetic.exact_numbers import ExactNumber, ExactNumbers
 from kinverify.numeric.arithmetic.matrices import IDENTITY, Matrix, Vector, dot
 from kinverify.numeric.arithmetic.rounded import UndefinedError
-from kinverify.numeric.exact.eigenframes import Frame, Motion, Shape, eigenframe, repeated
+from kinverify.numeric.exact.eigenframes import Frame, Motion, Shape, eigenframe
 from kinverify.numeric.exact.exact_zeros import ModeInputs, ZeroTests
 from kinverify.numeric.kernels import Kernel, diffusion_substep, step_determinant
 from kinverify.numeric.quadratics.modes import Mode
@@ -50,19 +50,22 @@ class GapMotion:
     ) -> None:
         self.scheme, self.inputs = scheme, inputs
         self.ties = ZeroTests(scheme, inputs, exactly)
-        self._motions: dict[tuple[int, int, Speed | None], Motion | None] = {}
+        self._motions: dict[tuple[int, int, Speed | None], Motion[arb] | None] = {}
 
     @cached_property
-    def frame(self) -> Frame:
+    def frame(self) -> Frame[arb]:
         """For a scheme with a velocity."""
-        parameters = self.inputs.parameters()
-        if self.scheme.flows:
-            determinant = step_determinant(self.scheme, *parameters, BALLS)
-            frame = eigenframe(self.ties.in_balls.later, determinant)
-        else:
-            short, _, count = diffusion_substep(*parameters, BALLS)
-            frame = eigenframe(short)
-            frame = replace(frame, step=repeated(frame.step, frame.shape, count))
+        gamma, h, alpha = self.inputs.parameters()
+        kernel, count = self.ties.in_balls.later, 1
+        if not self.scheme.flows:
+            kernel, h, count = diffusion_substep(gamma, h, alpha, BALLS)
+        determinant = BALLS.narrower(
+            kernel.transition.determinant,
+            lambda: step_determinant(self.scheme, gamma, h, alpha, BALLS),
+        )
+        frame = eigenframe(kernel, determinant, Shape.of(kernel.transition.discriminant), BALLS)
+        if count > 1:
+            frame = replace(frame, step=frame.step.repeated(count), determinant=determinant**count)
         if frame.shape is not Shape.UNKNOWN:
             return frame
         if not self.ties.vanishes(lambda kernel: kernel.transition.discriminant):
@@ -106,7 +109,7 @@ class GapMotion:
 
     def motion(
         self, n: int, speed: Speed | None = None, *, alive_at: int | None = None
-    ) -> Motion | None:
+    ) -> Motion[arb] | None:
         """How the gaps move that are still there after n steps, or after `alive_at`; or None."""
         # In two dimensions, every degenerate case has shown itself by the second step.
         n, alive_at = min(n, 2), min(alive_at or n, 2)
@@ -116,7 +119,7 @@ class GapMotion:
             )
         return self._motions[key]
 
-    def _own_motion(self, n: int, alive_at: int) -> Motion | None:
+    def _own_motion(self, n: int, alive_at: int) -> Motion[arb] | None:
         points = self.ties.gaps
         alive = [index for index in range(len(points)) if not self._dies(index, alive_at)]
         if not alive:
@@ -126,8 +129,8 @@ class GapMotion:
             reached = all(self.ties.vanishes_at(index, _first_gap_off_range) for index in alive)
             return self._along_the_noise(gaps, reached)
         if len(self.scheme.visible) == 1:
-            return Motion.of(self.ties.in_balls, gaps)
-        motion = Motion.of(self.ties.in_balls, gaps, self.frame)
+            return Motion.of(self.ties.in_balls, gaps, None, BALLS)
+        motion = Motion.of(self.ties.in_balls, gaps, self.frame, BALLS)
         if motion.shape is not Shape.DIAGONAL or n == 1:
             return motion
         snapped = (
@@ -155,13 +158,13 @@ class GapMotion:
         x, v = self._direction(speed)
         return arb(1), v / x
 
-    def _eigenvector_motion(self, speed: Speed, n: int) -> Motion | None:
+    def _eigenvector_motion(self, speed: Speed, n: int) -> Motion[arb] | None:
         gap, frame = self.eigenvector(speed), self.frame
         if self.is_closed_after(n, speed):
             return None
         if self.gramian_is_singular(n):
             return self._along_the_noise((gap,), self._noise_lies_along(speed))
-        motion = Motion.of(self.ties.in_balls, (gap,), frame)
+        motion = Motion.of(self.ties.in_balls, (gap,), frame, BALLS)
         if frame.shape is Shape.CRITICAL:
             return motion
         slow, fast = motion.gaps[0]
@@ -174,14 +177,14 @@ class GapMotion:
             index, lambda kernel, gap: _squared_length(kernel.transition.power(steps).apply(*gap))
         )
 
-    def _along_the_noise(self, gaps: tuple[Vector[arb], ...], reached: bool) -> Motion:
+    def _along_the_noise(self, gaps: tuple[Vector[arb], ...], reached: bool) -> Motion[arb]:
         """With a singular Gramian, the noise stays on one line. The gap must step onto it."""
         if not reached or self.ties.vanishes(lambda kernel: kernel.covariance.trace):
             raise NeverMeets
         matrix, noise = self.ties.in_balls.transition, self.ties.in_balls.covariance
         squared_gap: arb = sum(_squared_length(matrix.apply(*gap)) for gap in gaps)
         factor = (matrix @ noise).trace / noise.trace
-        return Motion.on_a_line(factor, noise.trace, squared_gap.sqrt())
+        return Motion.on_a_line(factor, noise.trace, [squared_gap.sqrt()], BALLS)
 
     def _require_distinct_speeds(self, speed: Speed) -> None:
         if self.ties.vanishes(lambda kernel: kernel.transition.trace):

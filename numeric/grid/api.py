@@ -18,17 +18,14 @@ from kinverify.model.schemes import Scheme, SchemeLike
 from kinverify.numeric import laws
 from kinverify.numeric.arithmetic.balls import BALLS, working_precision
 from kinverify.numeric.exact.api import exact
-from kinverify.numeric.grid.coefficients import is_compiled, tabulate_flows
-from kinverify.numeric.grid.energies import TOLERANCE, fill_log_energies
+from kinverify.numeric.grid.in_floats import log_energies, tvs
 from kinverify.numeric.kernels import step_kernel
 from kinverify.numeric.parallel import Pool, read_pool
 from kinverify.numeric.quadratics.reading import read_chain
 
 MAX_GRID_POINTS = 200_000_000
-_BLOCK = 8192
+_BLOCK = 2**15
 _FIRST_BITS = 192
-# Past this, or below its inverse, a sub-flow's coefficient may underflow unnoticed.
-_LARGEST_PARAMETER = 1e40
 # Starting worker processes pays only for this many points in balls.
 _POINTS_WORTH_PROCESSES = 20_000
 
@@ -142,42 +139,15 @@ def _blocks(arrays: list[Any]) -> Iterator[tuple[slice, tuple[Any, Any]]]:
     start = 0
     flags: Any = ["external_loop", "buffered", "zerosize_ok"]
     for *floats, counts in np.nditer(arrays, flags, order="C", buffersize=_BLOCK):
-        yield slice(start, start + len(counts)), (np.array(floats, order="C"), counts.copy())
+        yield slice(start, start + len(counts)), ([part.copy() for part in floats], counts.copy())
         start += len(counts)
 
 
 def _fill_block(scheme: Scheme, task: tuple[tuple[Any, Any], Any, Any]) -> int:
     (floats, counts), log_energy, tv = task
-    if not is_compiled(scheme):
-        log_energy[:], tv[:] = _in_enclosures(scheme, floats, counts)
-        return len(counts)
-    table, order, normals = tabulate_flows(scheme, *floats[:2])
-    fill_log_energies(table, order, normals, floats, counts, log_energy, tv)
-    sizes = np.abs(floats[:3])
-    is_extreme = (sizes != 0) & ((sizes < 1 / _LARGEST_PARAMETER) | (sizes > _LARGEST_PARAMETER))
-    log_energy[is_extreme.any(axis=0)] = np.nan
+    log_energy[:] = log_energies(scheme, floats, counts)
+    tv[:] = tvs(log_energy)
     return len(counts)
-
-
-def _in_enclosures(scheme: Scheme, floats: Any, counts: Any) -> tuple[Any, Any]:
-    """For any scheme at all. The logarithm is NaN where its enclosure is too wide."""
-    from scipy.special import erf
-
-    from kinverify.numeric.arithmetic.enclosed_functions import Enclosures
-    from kinverify.numeric.arithmetic.enclosures import Enclosure, outward
-    from kinverify.numeric.quantities.over_boxes import EnclosedChain
-
-    with np.errstate(all="ignore"):
-        # A float stands for its shortest decimal.
-        columns = zip(("gamma", "h", "alpha", "dx", "dv"), floats, strict=True)
-        inputs = {name: Enclosure.between(*outward(z, z, 2.0**-52), 0) for name, z in columns}
-        inputs["n"] = Enclosure.between(counts, counts, 0).only(counts < 2**53)
-        energy = EnclosedChain(scheme, Enclosures(0), inputs.__getitem__, len(counts), False).energy
-        low, high = energy.logs()
-        is_narrow = (energy.low > 0) & (high - low <= TOLERANCE) & (np.abs(high) < 1e4)
-        is_narrow &= ((floats == 0) | (np.abs(floats) > 1e-300)).all(axis=0)
-        middle = np.where(is_narrow, (low + high) / 2, np.nan)
-        return middle, erf(np.exp(middle / 2) / np.sqrt(8))
 
 
 def _in_balls(scheme: Scheme, point: tuple[Any, ...]) -> tuple[float, float]:

@@ -19,7 +19,7 @@ _MAX_RECURSION_STEPS = 100_000
 _LEAST_ANGLE = 1e-12
 
 
-def theta(motions: Sequence[Motion], n: int, accuracy: int) -> arb:
+def theta(motions: Sequence[Motion[arb]], n: int, accuracy: int) -> arb:
     """Encloses Theta_n, with truncation errors of a relative 2^-accuracy or so."""
     if n <= _FEW_STEPS or any(motion.shape is Shape.UNKNOWN for motion in motions):
         if n > _MAX_RECURSION_STEPS:
@@ -38,7 +38,7 @@ def theta(motions: Sequence[Motion], n: int, accuracy: int) -> arb:
     return reciprocal_sum(terms, floors, n, accuracy)
 
 
-def _by_recursion(motions: Sequence[Motion], n: int) -> arb:
+def _by_recursion(motions: Sequence[Motion[arb]], n: int) -> arb:
     energies = [arb(0)] * n
     for motion in motions:
         weight = motion.step.covariance.inverse
@@ -58,7 +58,7 @@ def _by_recursion(motions: Sequence[Motion], n: int) -> arb:
 Expansion = tuple[list[Term], list[Term]]
 
 
-def _diagonal(motion: Motion, n: int) -> Expansion:
+def _diagonal(motion: Motion[arb], n: int) -> Expansion:
     covariance, weight = motion.step.covariance, motion.step.covariance.inverse
     slow, fast = motion.step.transition.xx, motion.step.transition.vv
     moments = _second_moments(motion)
@@ -76,7 +76,7 @@ def _diagonal(motion: Motion, n: int) -> Expansion:
     return terms, floors
 
 
-def _rotation(motion: Motion, n: int) -> Expansion:
+def _rotation(motion: Motion[arb], n: int) -> Expansion:
     covariance, weight = motion.step.covariance, motion.step.covariance.inverse
     rate = 2 * any_logarithm(acb(motion.step.transition.xx, motion.step.transition.vx))
     moments = _second_moments(motion)
@@ -87,7 +87,7 @@ def _rotation(motion: Motion, n: int) -> Expansion:
     return terms, [Term.of(rate.real, moments.trace / covariance.trace)]
 
 
-def _critical(motion: Motion, n: int) -> Expansion:
+def _critical(motion: Motion[arb], n: int) -> Expansion:
     """A^k = value^k (I + k N), where N^2 = 0. The inverse, I - k N, gives the lower bound."""
     covariance, weight = motion.step.covariance, motion.step.covariance.inverse
     value = motion.step.transition.trace / 2
@@ -101,7 +101,7 @@ def _critical(motion: Motion, n: int) -> Expansion:
     return [Term.of(rate, constant, linear, quadratic)], [Term.of(rate, constant / stretch)]
 
 
-def _second_moments(motion: Motion) -> Matrix[arb]:
+def _second_moments(motion: Motion[arb]) -> Matrix[arb]:
     mixed = sum(x * v for x, v in motion.gaps)
     return Matrix(
         sum(x * x for x, _ in motion.gaps), mixed, mixed, sum(v * v for _, v in motion.gaps)

@@ -10,6 +10,7 @@ from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic import row_powers
 from kinverify.numeric.arithmetic.enclosed_functions import Enclosures
 from kinverify.numeric.arithmetic.enclosures import Array, Enclosure, hull, where
+from kinverify.numeric.arithmetic.matrices import entrywise
 from kinverify.numeric.arithmetic.rounded import Step
 from kinverify.numeric.horizons import Horizon
 from kinverify.numeric.quantities.chains import LinearChain, Reader, once
@@ -63,7 +64,7 @@ class EnclosedChain(LinearChain[Enclosure]):
         join = partial(row_powers.either, axes=self.axes)
         whole = row_powers.updated(whole, least == 0, join, whole, nothing)
         whole = row_powers.chosen(most == 0, nothing, whole)
-        result: Step = row_powers.entrywise(partial(self._over_steps, inflates=True), whole)
+        result: Step = entrywise(partial(self._over_steps, inflates=True), whole)
         return result
 
     def find_energy(self, *, worst_gap: bool) -> Enclosure:

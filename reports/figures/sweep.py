@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.figure import Figure
 
 from kinverify.model.errors import InputError, quoted
-from kinverify.verify.sweep.table import read_rows
 from kinverify.verify.sweep.targets import RATIO, ratio_of_sides
 
 _SIGNATURE = "kinverify sweep"
@@ -35,39 +33,51 @@ def read_plot_path(plot: str | PathLike[str] | None, table: Path) -> Path:
     return path
 
 
-def draw_sweep(
-    table: Path, axes: Mapping[str, Sequence[str]], columns: Sequence[str], path: Path
-) -> bool:
-    """Draw the plot, unless no number is swept or no value can be shown."""
-    numeric = [name for name in axes if name not in ("scheme", "coupling") and len(axes[name]) > 1]
-    if not numeric:
-        return False
-    across = max(numeric, key=lambda name: len(axes[name]))
-    others = [name for name in axes if name != across and len(axes[name]) > 1]
-    shape = [len(values) for values in axes.values()]
-    shown = [*columns, "low", "high"] if columns[0] == "not_met" else columns
-    values = np.full((len(shown), int(np.prod(shape))), np.nan)
-    for row in read_rows(table):
-        values[:, int(row["point"])] = [_height(row, column) for column in shown]
-    values[~np.isfinite(values)] = np.nan
-    if np.isnan(values).all():
-        return False
-    # Rearrange to (column, combination of the other axes, position along the longest).
-    values = np.moveaxis(values.reshape(-1, *shape), 1 + list(axes).index(across), -1)
-    positions = _floats(axes[across])
-    values = values.reshape(len(shown), -1, len(positions))[..., positions.argsort()]
-    positions.sort()
+class SweepPlot:
+    def __init__(self, axes: Mapping[str, Sequence[str]], columns: Sequence[str]) -> None:
+        self._axes, self._columns = axes, columns
+        self._swept = [name for name in axes if len(axes[name]) > 1]
+        self._numeric = [name for name in self._swept if name not in ("scheme", "coupling")]
+        self._shown = [*columns, "low", "high"] if columns[0] == "not_met" else columns
+        self._shape = [len(values) for values in axes.values()]
+        self._heights = np.full((len(self._shown), int(np.prod(self._shape))), np.nan)
 
-    figure = Figure(figsize=(7, 4.5), layout="constrained")
-    panel = figure.subplots()
-    panel.set(xlabel=across, xscale=_scale(positions))
-    if len(others) == 1 and others[0] in numeric and len(axes[others[0]]) > _MOST_CURVES:
-        _draw_map(panel, positions, others[0], _floats(axes[others[0]]), columns[0], values[0])
-    else:
-        _draw_curves(panel, positions, {name: axes[name] for name in others}, columns, values)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=150, metadata={"Creator": _SIGNATURE})
-    return True
+    @cached_property
+    def _panel(self) -> Any:
+        from matplotlib.figure import Figure
+
+        return Figure(figsize=(7, 4.5), layout="constrained").subplots()
+
+    def prepare(self) -> object:
+        """Matplotlib is slow to start, and can do so while the workers compute."""
+        return self._numeric and self._panel
+
+    def add(self, row: Mapping[str, str]) -> None:
+        for heights, column in zip(self._heights, self._shown, strict=True):
+            heights[int(row["point"])] = _height(row, column)
+
+    def save(self, path: Path) -> bool:
+        """Draw the plot, unless no number is swept or no value can be shown."""
+        axes, columns = self._axes, self._columns
+        values = np.where(np.isfinite(self._heights), self._heights, np.nan)
+        if not self._numeric or np.isnan(values).all():
+            return False
+        across = max(self._numeric, key=lambda name: len(axes[name]))
+        others = [name for name in self._swept if name != across]
+        # Rearrange to (column, combination of the other axes, position along the longest).
+        values = np.moveaxis(values.reshape(-1, *self._shape), 1 + list(axes).index(across), -1)
+        positions, panel = _floats(axes[across]), self._panel
+        values = values.reshape(len(self._shown), -1, len(positions))[..., positions.argsort()]
+        positions.sort()
+
+        panel.set(xlabel=across, xscale=_scale(positions))
+        if len(others) == 1 and others[0] in self._numeric and len(axes[others[0]]) > _MOST_CURVES:
+            _draw_map(panel, positions, others[0], _floats(axes[others[0]]), columns[0], values[0])
+        else:
+            _draw_curves(panel, positions, {name: axes[name] for name in others}, columns, values)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        panel.figure.savefig(path, dpi=150, metadata={"Creator": _SIGNATURE})
+        return True
 
 
 def _draw_curves(
@@ -93,10 +103,15 @@ def _draw_curves(
     if columns[0] == RATIO:
         panel.axhline(1, color="black", linewidth=0.8)
     title = f"{len(picked)} of {count} combinations" if len(picked) < count else None
-    panel.figure.legend(loc="outside right upper", fontsize="small", title=title)
+    legend = panel.figure.legend(loc="outside right upper", fontsize="small", title=title)
+    # A scheme's name is the user's text.
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 def _draw_map(panel: Any, positions: Any, name: str, levels: Any, column: str, values: Any) -> None:
+    from matplotlib import colormaps
+
     style: dict[str, Any] = {"norm": _scale(values)}
     fails = column == RATIO and (values > 1).any()
     if column == RATIO:

@@ -6,6 +6,7 @@ import sys
 import time
 from fractions import Fraction
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,9 @@ from filelock import FileLock
 
 import kinverify
 from kinverify.model.axes import read_axis
+from kinverify.model.flows import DRIFT, KICK, Flow, Stage
 from kinverify.model.schemes import read_scheme
+from kinverify.verify.sweep.exact_values import ExactCells
 
 DATA = Path(__file__).parents[1] / "data"
 KILLED = 1 if sys.platform == "win32" else -9
@@ -59,7 +62,7 @@ def test_each_row_is_what_exact_gives(cli):
 
 @pytest.mark.parametrize("lost_bytes", [0, 1, 5, 40, 100])
 def test_a_file_cut_anywhere_resumes_to_the_same_bytes(lost_bytes, monkeypatch):
-    monkeypatch.setattr("kinverify.reports.sweep.draw_sweep", lambda *arguments: False)
+    monkeypatch.setattr("kinverify.reports.sweep.SweepPlot.save", lambda *arguments: False)
     kinverify.sweep("tv", out="a.csv", **GRID)
     whole = Path("a.csv").read_bytes()
     cut = whole[: len(whole) - lost_bytes]
@@ -215,8 +218,53 @@ def test_an_interrupted_sweep_loses_and_repeats_nothing(by_keyboard):
     assert Path("a.csv").read_bytes() == Path("whole.csv").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["BAOAB", "my own"])
-def test_an_own_scheme_is_not_taken_for_its_name(tmp_path, name):
+@pytest.mark.parametrize("name", ["BAOAB", "my $own^$"])
+def test_an_own_scheme_is_not_taken_for_its_name(name):
     own = kinverify.Scheme(name, read_scheme("OBABO").flows)
-    with pytest.raises(kinverify.InputError, match="stores a scheme by name"):
-        kinverify.sweep("var_x", scheme=own, gamma=1, h=1, alpha=1, out=tmp_path / "a.csv")
+    grid = {"gamma": 1, "h": [1, 0.5], "alpha": 1, "workers": 1, "digits": 4, "out": "a.csv"}
+    table = kinverify.sweep("var_x", scheme=[own, "BAOBA"], **grid).rows()
+    assert [next(table)[column] for column in ("value", "scheme")] == ["1.333", name]
+    with pytest.raises(kinverify.InputError, match="holds a sweep with another"):
+        kinverify.sweep("var_x", scheme=["BAOAB", "BAOBA"], **grid)
+    with pytest.raises(kinverify.InputError, match="two schemes the one name"):
+        kinverify.sweep("var_x", scheme=[own, kinverify.Scheme(name, (DRIFT,))], **grid)
+
+
+def test_an_own_scheme_resumes_only_while_its_formulas_stay_the_same():
+    heat = [2]
+
+    def damp(gamma, t, arithmetic):
+        return Stage(v_from_v=1 / (1 + gamma * t), var_v=heat[0] * gamma * t)
+
+    own = kinverify.Scheme("IBA", (Flow("I", "implicit friction", damp), KICK, DRIFT))
+    # Stored tables hold this.
+    assert own.fingerprint.startswith("4b8cd2c5851c7477")
+    grid = GRID | {"scheme": own, "out": "a.csv", "n": "2:100:40", "workers": 2}
+    row = list(kinverify.sweep("tv", **grid).rows())[-1]
+    truth = kinverify.exact(scheme=own, gamma=2, h=0.1, n=100, alpha=1, gap="1,0", digits=15)
+    assert row["tv"] == truth.values["tv"].text
+    assert kinverify.sweep("tv", **grid).resumed == 80
+    heat[0] = 3
+    with pytest.raises(kinverify.InputError, match="another definition of IBA"):
+        kinverify.sweep("tv", **grid)
+    assert list(kinverify.sweep("tv", **grid | {"out": "b.csv"}).rows())[-1]["tv"] != row["tv"]
+
+
+@pytest.mark.parametrize(
+    "fixed",
+    [
+        *({"scheme": name, "gap": "1,-2"} for name in ("OBABO", "BAOAB", "exact", "BBK", "UBU")),
+        {"scheme": "LM", "gap": "1,2", "gamma": None},
+        {"scheme": "SES", "gap": "1,0,0,3", "hessian": "2,1;1,3", "alpha": None},
+    ],
+    ids=lambda fixed: fixed["scheme"],
+)
+def test_points_taken_together_have_the_digits_of_each_alone(fixed):
+    axes = {"gamma": "1e-3 2 3", "h": "1e-7 1/3 2", "n": "1 2 77 1e9", "alpha": "-1 0 1 2"}
+    axes = {name: values.split() for name, values in axes.items() if name not in fixed}
+    given = {name: value for name, value in fixed.items() if value}
+    points = [dict(zip(axes, values, strict=True), **given) for values in product(*axes.values())]
+    cells = ExactCells(("energy",), 15)
+    found = [pair for pair in zip(cells.together(points), points, strict=True) if pair[0]]
+    assert len(found) > len(points) / 2
+    assert all(row["energy"] == cells.at(0, point)["energy"] for row, point in found)

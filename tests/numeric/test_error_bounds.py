@@ -6,7 +6,7 @@ from hypothesis import given
 
 from kinverify import exact
 from kinverify.model.schemes import read_scheme
-from kinverify.numeric.arithmetic.balls import ball
+from kinverify.numeric.arithmetic.balls import BALLS, ball
 from kinverify.numeric.arithmetic.matrices import Matrix
 from kinverify.numeric.exact.eigenframes import Motion, Shape
 from kinverify.numeric.kernels import Kernel, ball_kernel
@@ -32,7 +32,7 @@ def test_the_floor_that_cuts_a_sum_short_lies_below_every_term(shape, transition
     with ctx.workprec(200):
         step = Kernel(Matrix(*map(arb, transition)), Matrix(*map(arb, (1, 0.95, 0.95, 1))))
         gap = tuple(map(arb, gap))
-        terms, floors = one_shot._EXPANSIONS[shape](Motion(step, (gap,), shape), STEPS)
+        terms, floors = one_shot._EXPANSIONS[shape](Motion(step, (gap,), shape, BALLS), STEPS)
         for k in range(STEPS):
             energy = step.covariance.inverse.form(*gap)
             assert total(terms, k).overlaps(energy)

@@ -60,15 +60,24 @@ OWN = Scheme("own", (KICK, DRIFT, Flow("X", "a thermostat whose formula cancels"
 
 
 @pytest.mark.parametrize("scheme", ["BBK", "LM", OWN], ids=str)
-def test_schemes_that_are_not_compiled(scheme):
+def test_schemes_with_memory_or_flows_of_their_own(scheme):
     check_against_balls(scheme, wide_points(scheme, 40))
     ordinary = wide_points(scheme, 40) | {"h": 0.1, "n": np.arange(2, 42), "alpha": 1, "dx": 1}
     ordinary |= {"gamma": 1} if "gamma" in ordinary else {}
     assert check_against_balls(scheme, ordinary).redone == 0
 
 
+def test_a_flow_that_has_changed_is_recorded_anew():
+    heat = [1]
+    flow = Flow("X", "", lambda gamma, t, _: Stage(v_from_v=1 - t, var_v=heat[0] * t))
+    scheme, point = Scheme("own", (KICK, DRIFT, flow)), {"h": 0.1, "n": 9, "alpha": 1, "dx": 1}
+    first = exact_grid(scheme=scheme, gamma=1, **point).energy
+    heat[0] = 4
+    assert exact_grid(scheme=scheme, gamma=1, **point).energy == pytest.approx(first / 4, rel=1e-10)
+
+
 @pytest.mark.extended
-@pytest.mark.parametrize("scheme", [*SCHEMES, "OABAO", "BUOVA", "ABO"])
+@pytest.mark.parametrize("scheme", [*SCHEMES, "OABAO", "BUOVA", "ABO", "LM"])
 def test_floats_agree_with_balls_on_many_points(scheme):
     assert check_against_balls(scheme, wide_points(scheme, 2000)).redone <= 100
 
@@ -78,7 +87,7 @@ def test_floats_agree_with_balls_on_many_points(scheme):
     [
         ("exact", {"gamma": 3, "h": 0.5, "n": 600, "alpha": 2, "dx": 1, "dv": -2}),
         ("OBABO", {"gamma": 1, "h": 2, "n": 10**12, "alpha": 1, "dx": 1, "dv": 0}),
-        ("OBABO", {"gamma": 2, "h": 0.1, "n": 3000, "alpha": 1, "dx": 1, "dv": 0}),
+        ("OBABO", {"gamma": 2, "h": 1e-9, "n": 10**18, "alpha": 1, "dx": 1, "dv": 0}),
         ("UBU", {"gamma": 1, "h": 1e-200, "n": 10, "alpha": 1, "dx": 1e-300, "dv": 0}),
         ("EM", {"gamma": 1, "h": 0.1, "n": 1, "alpha": 1, "dx": 1, "dv": -10}),
         ("EM", {"gamma": 1, "h": 1, "n": 3, "alpha": 0, "dx": 1, "dv": -1}),

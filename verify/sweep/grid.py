@@ -1,6 +1,7 @@
 """Reading the axes of a sweep, and the options that stay fixed over it."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from kinverify.model import limits
 from kinverify.model.axes import AxisLike, read_axis
@@ -13,15 +14,34 @@ from kinverify.model.numbers import (
     read_vector,
     write_number,
 )
-from kinverify.model.schemes import Scheme, read_scheme, refuse_own_schemes
+from kinverify.model.schemes import Scheme, SchemeLike, read_scheme
 from kinverify.model.tokens import spell_out
 
 
+def read_schemes(values: SchemeLike | Iterable[SchemeLike]) -> dict[str, Scheme]:
+    """By the names that the table shows."""
+    schemes: dict[str, Scheme] = {}
+    for scheme in map(read_scheme, _listed(values)):
+        if schemes.setdefault(scheme.name, scheme) != scheme:
+            raise InputError(f"gives two schemes the one name {quoted(scheme)}", "scheme")
+        # A spreadsheet would run such a name as a formula.
+        if scheme.name.lstrip().startswith(tuple("=+-@")):
+            raise InputError(f"has a name that starts with a sign: {quoted(scheme)}", "scheme")
+    return schemes
+
+
+def _listed(values: Any) -> Iterable[Any]:
+    if isinstance(values, str):
+        return values.split(",")
+    return values if isinstance(values, Iterable) else [values]
+
+
 def read_named_axis(name: str, values: AxisLike) -> tuple[str, ...]:
-    if name in ("scheme", "coupling"):
-        words = values.split(",") if isinstance(values, str) else values
-        words = words if isinstance(words, Iterable) else [words]
-        return tuple(dict.fromkeys(_word(name, word) for word in words))
+    if name == "coupling":
+        # The couplings bring in Numba.
+        from kinverify.numeric.simulation.couplings.registry import COUPLINGS
+
+        return tuple(dict.fromkeys(read_choice(word, name, COUPLINGS) for word in _listed(values)))
     points = read_axis(values, name, whole=name == "n")
     for point in points:
         if name == "n":
@@ -29,17 +49,6 @@ def read_named_axis(name: str, values: AxisLike) -> tuple[str, ...]:
         elif name in ("gamma", "h"):
             read_positive(point, name)
     return tuple(map(write_number, points))
-
-
-def _word(name: str, word: object) -> str:
-    if name == "scheme":
-        if isinstance(word, Scheme):
-            refuse_own_schemes([word], "out")
-        return read_scheme(str(word)).name
-    # The couplings bring in Numba.
-    from kinverify.numeric.simulation.couplings.registry import COUPLINGS
-
-    return read_choice(str(word), name, COUPLINGS)
 
 
 def read_further_axes(

@@ -3,8 +3,7 @@
 import hashlib
 import itertools
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -13,22 +12,22 @@ from typing import Any
 
 from kinverify.model import limits
 from kinverify.model.errors import InputError, quoted
-from kinverify.model.numbers import (
-    read_count,
-    read_seed,
-)
+from kinverify.model.numbers import read_count, read_seed
 from kinverify.model.progress import progress
+from kinverify.model.schemes import Scheme
 from kinverify.numeric.parallel import Pool
 from kinverify.verify.claims import Effort
 from kinverify.verify.selection import ClaimLike
-from kinverify.verify.sweep.grid import read_fixed, read_further_axes, read_named_axis
-from kinverify.verify.sweep.table import SweepTable, read_rows
-from kinverify.verify.sweep.targets import Target, attempt, read_target
+from kinverify.verify.sweep.grid import read_fixed, read_further_axes, read_named_axis, read_schemes
+from kinverify.verify.sweep.table import SweepTable
+from kinverify.verify.sweep.targets import Point, Target, attempt, read_target
 from kinverify.verify.verdicts import Verdict
 
 _DIGITS = 15
-_AXES = ("scheme", "coupling", "gamma", "h", "n", "alpha")
+_AXES = ("coupling", "gamma", "h", "n", "alpha")
 _FIXED = ("gap", "start", "hessian", "potential", "pairs", "weighted")
+# Points that are computed together: at most this many, and at most this share of the table.
+_BATCH, _BATCH_SHARE = 500, 1 / 32
 
 
 @dataclass(frozen=True)
@@ -36,41 +35,45 @@ class SweepPlan:
     target: Target
     axes: Mapping[str, tuple[str, ...]]
     fixed: Mapping[str, str]
+    own_schemes: Mapping[str, Scheme]
     table: SweepTable
 
-    def fill(self, pool: Pool) -> int:
+    def fill(self, pool: Pool, meanwhile: Callable[[], object]) -> int:
         """Compute the missing rows, and return how many were there already."""
-        table = self.table
-        with table.opened() as (done, add_row):
-            resumed = sum(done)
-            tasks = (
-                (number, dict(zip(self.axes, values, strict=True), **self.fixed))
-                for number, values in enumerate(itertools.product(*self.axes.values()))
-                if not done[number]
-            )
-            refusals, first_refusal = 0, None
+        table, compute = self.table, partial(attempt, self.target, self.own_schemes)
+        with table.opened() as (done, add_rows):
+            resumed, refusals, first_refusal = sum(done), 0, None
             with (
                 progress("sweeping", table.size) as advance,
-                closing(pool.map(partial(attempt, self.target), tasks)) as results,
+                closing(pool.map(compute, self._batches(done), meanwhile=meanwhile)) as results,
             ):
                 advance(resumed)
-                for number, point, cells, error in results:
-                    row = {**cells, **point}
-                    add_row(number, [row.get(column, "") for column in table.columns])
-                    advance(1)
-                    if isinstance(error, InputError):
-                        refusals, first_refusal = refusals + 1, first_refusal or error
+                for outcomes, batch in zip(results, self._batches(done), strict=True):
+                    rows = zip(batch, outcomes, strict=True)
+                    add_rows((number, {**cells, **point}) for (number, point), (cells, _) in rows)
+                    advance(len(batch))
+                    for _, error in outcomes:
+                        if isinstance(error, InputError):
+                            refusals, first_refusal = refusals + 1, first_refusal or error
         if first_refusal and refusals == table.size:
             # No point is at fault, so the options are; the file holds nothing but this message.
             table.discard()
             raise first_refusal
         return resumed
 
-    def outcomes(self) -> Counter[str]:
-        """How many rows are `incomplete`, `refuted`, `outside` the hypotheses or `done`."""
-        return Counter(map(self._outcome, read_rows(self.table.path)))
+    def _batches(self, done: bytearray) -> Iterator[list[tuple[int, Point]]]:
+        size = min(_BATCH, math.ceil(self.table.size * _BATCH_SHARE)) if self.target.together else 1
+        missing = (
+            (number, dict(zip(self.axes, values, strict=True), **self.fixed))
+            for number, values in enumerate(itertools.product(*self.axes.values()))
+            if not done[number]
+        )
+        for _, alike in itertools.groupby(missing, lambda task: task[1].get("scheme")):
+            while batch := list[tuple[int, Point]](itertools.islice(alike, size)):
+                yield batch
 
-    def _outcome(self, row: Mapping[str, str]) -> str:
+    def outcome(self, row: Mapping[str, str]) -> str:
+        """`incomplete`, `refuted`, `outside` the hypotheses, or `done`."""
         verdict = row["verdict"] if "verdict" in self.target.columns else None
         if row["error"] or verdict == Verdict.UNDECIDED:
             return "incomplete"
@@ -79,7 +82,10 @@ class SweepPlan:
 
 def plan_sweep(what: ClaimLike, out: Path, options: Mapping[str, Any]) -> SweepPlan:
     """`options` holds those keywords of `kinverify.sweep` that were given."""
-    axes = {name: read_named_axis(name, options[name]) for name in _AXES if name in options}
+    schemes = read_schemes(options.get("scheme", ()))
+    own = {name: scheme for name, scheme in schemes.items() if not scheme.is_built_in}
+    axes = {"scheme": tuple(schemes)} if "scheme" in options else {}
+    axes |= {name: read_named_axis(name, options[name]) for name in _AXES if name in options}
     further = read_further_axes(options.get("over"), taken=axes)
     fixed = {name: read_fixed(name, options[name]) for name in _FIXED if name in options}
     effort = Effort(seed=read_seed(options.get("seed", 0)), certify="certify" in options)
@@ -97,7 +103,8 @@ def plan_sweep(what: ClaimLike, out: Path, options: Mapping[str, Any]) -> SweepP
         raise InputError("has a parameter with the name of a column of results", "over")
     settings = {"target": target.description, "digits": digits, "seed": effort.seed}
     settings |= {"certify": effort.certify, **fixed, **{name: _digest(axes[name]) for name in axes}}
-    return SweepPlan(target, axes, fixed, SweepTable(out, columns, settings, size))
+    settings |= {f"definition of {name}": scheme.fingerprint for name, scheme in own.items()}
+    return SweepPlan(target, axes, fixed, own, SweepTable(out, columns, settings, size))
 
 
 def _digest(values: Iterable[str]) -> str:

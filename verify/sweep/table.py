@@ -3,16 +3,18 @@
 import csv
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from filelock import FileLock, Timeout
 
 from kinverify.model.errors import InputError, quoted
 from kinverify.model.text import printable
+
+NumberedRows: TypeAlias = Iterable[tuple[int, Mapping[str, str]]]
 
 FORMAT_VERSION = 1
 _ANOTHER = "choose another --out, or delete the file to start again"
@@ -32,8 +34,8 @@ class SweepTable:
         return self.path.with_name(self.path.name + ".sweep.json")
 
     @contextmanager
-    def opened(self) -> Iterator[tuple[bytearray, Callable[[int, Sequence[str]], None]]]:
-        """Yield a flag for each point that is done, and a function that adds a row."""
+    def opened(self) -> Iterator[tuple[bytearray, Callable[[NumberedRows], None]]]:
+        """Yield a flag for each point that is done, and a function that adds rows."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path.with_name(self.path.name + ".sweep.lock"), timeout=0)
         try:
@@ -43,16 +45,21 @@ class SweepTable:
         is_new = not (self.path.exists() and self.path.stat().st_size)
         try:
             done = bytearray(self.size) if is_new else self._resume()
-            with self.path.open("a", encoding="utf-8", newline="", buffering=1) as file:
+            with self.path.open("a", encoding="utf-8", newline="") as file:
                 writer = csv.writer(file, lineterminator="\n")
                 if is_new:
                     saved = {"format": FORMAT_VERSION, "settings": self.settings}
                     self.settings_path.write_text(json.dumps(saved) + "\n", encoding="utf-8")
                     writer.writerow(("point", *self.columns))
-                yield (
-                    done,
-                    lambda point, cells: writer.writerow((point, *map(printable, cells))),
-                )
+                    file.flush()
+
+                def add_rows(rows: NumberedRows) -> None:
+                    for point, row in rows:
+                        cells = [printable(row.get(column, "")) for column in self.columns]
+                        writer.writerow([point, *cells])
+                    file.flush()
+
+                yield done, add_rows
         except InputError:
             # A table that never got a row must not stand in the way of the corrected command.
             if is_new and next(read_rows(self.path), None) is None:

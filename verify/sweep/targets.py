@@ -1,22 +1,21 @@
 """What a sweep can compute at each point: a quantity, a simulation or a claim."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
-from fractions import Fraction
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, TypeAlias
 
 from kinverify.model.errors import InconclusiveError, InputError, quoted
 from kinverify.model.limits import MAX_SEED
-from kinverify.numeric.exact.api import read_pair
-from kinverify.numeric.exact.pairs import ChainPair
-from kinverify.numeric.exact.results import ExactResult
+from kinverify.model.schemes import Scheme
 from kinverify.verify.bounds.problem import OutsideHypothesesError
 from kinverify.verify.claims import Claim, Effort
 from kinverify.verify.selection import ClaimLike, select_claims
+from kinverify.verify.sweep.exact_values import ExactCells
 
-Point: TypeAlias = Mapping[str, str]
+# Text, but for a scheme of the user's own.
+Point: TypeAlias = Mapping[str, Any]
 Cells: TypeAlias = Mapping[str, str]
 
 RATIO = "worst_ratio"
@@ -35,6 +34,8 @@ class Target:
     # The options that apply; `over` stands for any further parameter.
     accepts: tuple[str, ...]
     requires: tuple[str, ...] = ()
+    # A quicker way to the same cells, for many points of one scheme. It may leave any as None.
+    together: Callable[[Sequence[Point]], Sequence[Cells | None]] | None = None
 
 
 def read_target(what: ClaimLike, given: set[str], digits: int, effort: Effort) -> Target:
@@ -50,8 +51,9 @@ def read_target(what: ClaimLike, given: set[str], digits: int, effort: Effort) -
         )
     if word == "exact" or (word in _EXACT_VALUES and "over" not in given):
         names = _EXACT_VALUES if word == "exact" else (str(word),)
-        compute = partial(_exact, names, digits)
-        return Target(str(word), names, names[:2], compute, (*_MODEL, "digits"), ("h", "n", "gap"))
+        cells, accepts = ExactCells(names, digits), (*_MODEL, "digits")
+        together = None if "one_shot" in names else cells.together
+        return Target(str(word), names, names[:2], cells.at, accepts, ("h", "n", "gap"), together)
     if isinstance(what, str) and not _names_claims(what):
         from kinverify.verify.bounds.api import quantity_at
 
@@ -72,16 +74,31 @@ def read_target(what: ClaimLike, given: set[str], digits: int, effort: Effort) -
     )
 
 
-def attempt(target: Target, task: tuple[int, Point]) -> tuple[int, Point, Cells, Exception | None]:
-    """One point's cells. Whatever goes wrong there is recorded, and does not end the sweep."""
+def attempt(
+    target: Target, own: Mapping[str, Scheme], batch: Sequence[tuple[int, Point]]
+) -> list[tuple[Cells, Exception | None]]:
+    """The cells of numbered points that share a scheme, which may be one of the user's `own`."""
+    points = [
+        {**point, "scheme": own[point["scheme"]]} if point.get("scheme") in own else point
+        for _, point in batch
+    ]
+    known = target.together(points) if target.together and len(points) > 1 else [None] * len(points)
+    return [
+        (cells, None) if cells else _attempt_one(target, number, point)
+        for (number, _), point, cells in zip(batch, points, known, strict=True)
+    ]
+
+
+def _attempt_one(target: Target, number: int, point: Point) -> tuple[Cells, Exception | None]:
+    """Whatever goes wrong at a point is recorded, and does not end the sweep."""
     try:
-        return *task, target.compute(*task), None
+        return target.compute(number, point), None
     except OutsideHypothesesError as error:
-        return *task, {}, error
+        return {}, error
     except (InputError, InconclusiveError) as error:
-        return *task, {"error": f"failed: {error}"}, error
+        return {"error": f"failed: {error}"}, error
     except Exception as error:
-        return *task, {"error": f"failed: {type(error).__name__}: {error}"}, None
+        return {"error": f"failed: {type(error).__name__}: {error}"}, None
 
 
 def _names_claims(text: str) -> bool:
@@ -96,18 +113,6 @@ def _one_claim_over_ranges(what: ClaimLike) -> Claim:
     if len(claims) != 1 or not claims[0].has_ranges:
         raise InputError(f"a sweep takes one claim over parameter ranges, not {quoted(what)}")
     return claims[0]
-
-
-# Neighbouring points mostly differ in n alone.
-_pair: Callable[..., ChainPair] = lru_cache(maxsize=256)(read_pair)
-
-
-def _exact(names: tuple[str, ...], digits: int, number: int, point: Point) -> Cells:
-    pair = _pair(*(point.get(name) for name in ("scheme", "gamma", "h", "alpha", "hessian", "gap")))
-    result = pair.evaluated(ExactResult(digits, Fraction(2)), point.get("n"), names)
-    cells = {name: result.values[name].text for name in names if name in result.values}
-    missing = [f"no {name}: {result.reasons[name]}" for name in names if name not in cells]
-    return cells | {"error": "; ".join(missing)}
 
 
 def _simulate(first_seed: int, number: int, point: Point) -> Cells:

@@ -22,7 +22,7 @@ from kinverify.model.numbers import read_number
 from kinverify.model.tokens import Token, tokenize
 
 _RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
-_FUNCTION_ALIASES = {"ln": "log", "arctan": "atan", "ceiling": "ceil"}
+FUNCTION_ALIASES = {"ln": "log", "arctan": "atan", "ceiling": "ceil"}
 
 
 class FormulaError(InputError):
@@ -156,7 +156,7 @@ class _Parser:
         return Apply("abs", (inner,)) if opening == "|" else inner
 
     def call(self, token: Token) -> Formula:
-        name = _FUNCTION_ALIASES.get(token.text.lower(), token.text.lower())
+        name = FUNCTION_ALIASES.get(token.text.lower(), token.text.lower())
         if name not in self.functions:
             hint = suggestion(name, self.functions) or "; write * for a product"
             self.fail(f"unknown function {quoted(token.text)}{hint}", token)

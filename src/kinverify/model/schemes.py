@@ -1,7 +1,6 @@
 """Schemes as data: sequences of sub-flows, acting left to right."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache, partialmethod
@@ -126,9 +125,10 @@ class Scheme:
     @property
     def fingerprint(self) -> str:
         """Changes with any formula of the flows. A file holds it for a scheme of the user's own."""
+        # Not from `form`, since a flow may read a variable that has changed since.
         terms = [
             sorted((name, part) for name, part in vars(stage).items() if not is_absent(part))
-            for stage in self.form
+            for stage in self.stages(_Spelled("gamma"), _Spelled("h"), _Spelling())
         ]
         tested = list(self.proposal) if self.metropolis else None
         return _digest((self.state, self.parameters, tested, terms))
@@ -161,11 +161,10 @@ class Scheme:
         inner = [index for index, flow in enumerate(self.flows) if flow != THERMOSTAT]
         return range(inner[0], inner[-1] + 1) if inner else range(0)
 
-    @property
+    @cached_property
     def shares(self) -> tuple[Fraction, ...]:
         """The part of the step that each sub-flow takes."""
-        counts = Counter(self.flows)
-        return tuple(Fraction(1, counts[flow]) for flow in self.flows)
+        return tuple(Fraction(1, self.flows.count(flow)) for flow in self.flows)
 
     def stages(self, gamma: Real, h: Real, arithmetic: Arithmetic[Real]) -> tuple[Stage[Real], ...]:
         stage_of = {
@@ -281,10 +280,3 @@ def read_linear_scheme(value: SchemeLike, option: str = "scheme") -> Scheme:
             f"{scheme} has an accept-reject step, so it has no closed form; use simulate", option
         )
     return scheme
-
-
-def refuse_own_schemes(schemes: Iterable[Scheme], option: str) -> None:
-    """For a file that holds only the names of its schemes."""
-    for scheme in schemes:
-        if not scheme.is_built_in:
-            raise InputError(f"stores a scheme by name, so it cannot hold your {scheme}", option)

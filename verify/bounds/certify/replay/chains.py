@@ -6,9 +6,8 @@ from itertools import islice
 
 from flint import arb
 
-from kinverify.numeric.arithmetic.matrices import Matrix
+from kinverify.numeric.arithmetic.matrices import Matrix, entrywise
 from kinverify.numeric.arithmetic.rounded import Step, power
-from kinverify.numeric.arithmetic.row_powers import entrywise
 from kinverify.numeric.horizons import Horizon
 from kinverify.numeric.kernels import Kernel
 from kinverify.numeric.quantities.chains import LinearChain
