@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import ctx
 
-from kinverify.model.errors import InputError
+from kinverify.model.errors import InputError, refuse
 from kinverify.model.limits import MAX_DIGITS
 from kinverify.model.numbers import NumberLike, VectorLike, read_choice, read_count, read_positive
 from kinverify.model.schemes import SchemeLike
@@ -21,7 +21,7 @@ from kinverify.numeric.exact.time_varying import (
     read_varying_chain,
 )
 from kinverify.numeric.quadratics.hessians import MatrixLike
-from kinverify.numeric.quadratics.reading import read_chain, read_modes, refuse
+from kinverify.numeric.quadratics.reading import read_chain, read_modes
 from kinverify.numeric.quantities.table import OF_THE_ENERGY
 
 DEFAULT_DIGITS = 20

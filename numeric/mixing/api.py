@@ -9,7 +9,7 @@ from typing import Any
 from flint import arb
 
 from kinverify.model.arithmetic import Real
-from kinverify.model.errors import InputError, quoted
+from kinverify.model.errors import InputError, quoted, refuse
 from kinverify.model.limits import MAX_STEPS
 from kinverify.model.numbers import (
     NumberLike,
@@ -41,7 +41,7 @@ from kinverify.numeric.mixing.results import (
 from kinverify.numeric.mixing.tuning import kappa_scaling
 from kinverify.numeric.quadratics.hessians import MatrixLike
 from kinverify.numeric.quadratics.modes import Mode
-from kinverify.numeric.quadratics.reading import Chain, read_chain, read_modes, refuse
+from kinverify.numeric.quadratics.reading import Chain, read_chain, read_modes
 
 MAX_MIXING_DIGITS = 100
 MAX_CURVE_POINTS = 1_000

@@ -1,6 +1,5 @@
 """Reading a scheme, its parameters and a quadratic potential."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -18,13 +17,6 @@ class Chain:
     # 1 for a model without friction, which ignores it.
     gamma: Fraction
     h: Fraction
-
-
-def refuse(options: Mapping[str, object], message: str) -> None:
-    """Refuse the first of these options that was given."""
-    for option, value in options.items():
-        if value is not None:
-            raise InputError(message, option)
 
 
 def read_chain(scheme: SchemeLike, gamma: NumberLike | None, h: NumberLike | None) -> Chain:

@@ -10,7 +10,7 @@ from typing import Any
 
 from flint import arb
 
-from kinverify.model.errors import InconclusiveError, InputError, quoted
+from kinverify.model.errors import InconclusiveError, InputError, quoted, refuse
 from kinverify.model.limits import MAX_STEPS
 from kinverify.model.numbers import (
     NumberLike,
@@ -24,7 +24,7 @@ from kinverify.model.numbers import (
 from kinverify.model.schemes import Scheme, SchemeLike, read_linear_scheme
 from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.numeric.arithmetic.floats import Array
-from kinverify.numeric.quadratics.reading import read_chain, refuse
+from kinverify.numeric.quadratics.reading import read_chain
 from kinverify.numeric.worst_case import brackets, estimates
 from kinverify.numeric.worst_case.settings import EUCLIDEAN, Bracket, Setting, frame_of
 

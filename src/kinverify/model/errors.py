@@ -1,7 +1,7 @@
 """The errors that reach a user, and help in wording them."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 class InputError(ValueError):
@@ -18,6 +18,13 @@ class InputError(ValueError):
 
 class InconclusiveError(RuntimeError):
     """The input is sound, but no answer could be confirmed within the stated limits."""
+
+
+def refuse(options: Mapping[str, object], message: str) -> None:
+    """Refuse the first of these options that was given."""
+    for option, value in options.items():
+        if value is not None:
+            raise InputError(message, option)
 
 
 def quoted(value: object, width: int = 60) -> str:

@@ -21,7 +21,7 @@ from kinverify.model.formulas import (
 from kinverify.model.numbers import read_number
 from kinverify.model.tokens import Token, tokenize
 
-_RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
+RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
 FUNCTION_ALIASES = {"ln": "log", "arctan": "atan", "ceiling": "ceil"}
 
 
@@ -52,7 +52,7 @@ def parse_comparisons(
     parser = _Parser(text, option, extra_functions)
     left = parser.whole_formula()
     links = []
-    while relation := parser.accept(*_RELATIONS):
+    while relation := parser.accept(*RELATIONS):
         right = parser.whole_formula()
         links.append(Comparison(left, relation, right))
         left = right
