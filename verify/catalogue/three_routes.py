@@ -78,7 +78,7 @@ def closed_form(point: Case) -> ClosedForm:
         for symbol in (GAMMA, H, ALPHA)
     }
     transition, covariance = (
-        matrix(scheme, 1).subs(values).evalf(_CLOSED_FORM_DIGITS)
+        matrix(scheme, 1).xreplace(values).evalf(_CLOSED_FORM_DIGITS)
         for matrix in (closed_forms.power, closed_forms.gramian)
     )
     # A plain recursion, as a second opinion on the numeric route's powering.

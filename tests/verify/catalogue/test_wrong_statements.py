@@ -98,7 +98,7 @@ WITH_SIMULATION = [
     ("one-shot-formula", {"not_met": "erf(1/sqrt(8.000000001*Theta_n))"}, UNDECIDED),
     ("one-shot-time-varying", {"not_met": "erf(1/sqrt(4*Theta_n))"}, REFUTED),
     ("one-shot-overdamped", {"theta": "2/energy"}, REFUTED),
-    ("one-shot-tail", {"not_met": "erf(1/sqrt(4*Theta_n))"}, REFUTED),
+    ("one-shot-tail", {"not_met": "erf(1/sqrt(7*Theta_n))"}, REFUTED),
     ("one-shot-tail", {"not_met": "erf(1/sqrt(7.99*Theta_n))"}, UNDECIDED),
     ("obabo-step", {"edge": "2"}, UNDECIDED),
     ("obabo-step", {"noise": (("sigma*h", "0"), ("sigma*eta", "sigma"))}, UNDECIDED),

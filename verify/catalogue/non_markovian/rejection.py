@@ -56,7 +56,7 @@ def _redrawn_mean(effort: Effort, point: Case) -> tuple[float, float]:
     transport, rng = coalescence_map(**point), np.random.default_rng(effort.seed)
     noise, fresh = rng.standard_normal((2, _REDRAWN_PAIRS, *transport.noise_shape))
     accepted = -rng.exponential(size=len(noise)) < transport.log_likelihood_ratio(noise)
-    fresh[accepted] = transport(noise)[accepted]
+    fresh[accepted] = transport(noise[accepted])
     positions = transport.second_path(fresh)[:, -1, 0]
     return float(positions.mean()), float(positions.std() / math.sqrt(len(noise)))
 

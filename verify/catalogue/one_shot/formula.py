@@ -118,16 +118,17 @@ def one_shot_step(
     gaps: NDArray[np.float64],
     transition: NDArray[np.float64],
     noise: NDArray[np.float64],
-    rng: np.random.Generator,
+    normals: NDArray[np.float64],
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Each gap after a reflection, and the chance that the step reflects instead of meeting.
 
-    A second opinion on `simulate`, from the coupling's definition alone.
+    A second opinion on `simulate`, from the coupling's definition alone. Only the noise's
+    component along the shift matters, and `normals` holds that for each pair.
     """
     carried = gaps @ transition.T
     shift = carried @ np.linalg.inv(noise).T
-    along = np.einsum("ij,ij->i", rng.standard_normal(shift.shape), shift)
     size = np.einsum("ij,ij->i", shift, shift)
+    along = normals * np.sqrt(size)
     reflected = carried - (2 * along / size)[:, None] * (shift @ noise.T)
     return reflected, -np.expm1(np.minimum(along - size / 2, 0))
 
@@ -139,7 +140,7 @@ def time_varying(effort: Effort, not_met: str = NOT_MET) -> Evidence:
     gaps = np.tile(_GAP, (pairs, 1))
     trials = []
     for n, (carry, noise) in enumerate(np.array([_TRANSITIONS, _NOISES]).swapaxes(0, 1), 1):
-        gaps, rejection = one_shot_step(gaps, carry, noise, rng)
+        gaps, rejection = one_shot_step(gaps, carry, noise, rng.standard_normal(len(gaps)))
         gaps = gaps[rng.uniform(size=len(gaps)) < rejection]
         unmet = len(gaps)
         chain = {"transitions": _TRANSITIONS[:n], "noises": _NOISES[:n], "gap": _GAP}

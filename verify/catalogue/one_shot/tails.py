@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from kinverify.verify.catalogue.cases import case
 from kinverify.verify.catalogue.conclusions import Findings, Trial
@@ -26,7 +26,9 @@ from kinverify.verify.verdicts import Evidence
 
 _CASE = case(gamma=2, h="0.5", n=94, alpha="0.75", gap="1,0")
 _PAIRS = 50_000
-_RUNS, _POPULATION = 50, 4_000
+_RUNS, _POPULATION = 30, 987
+# With that population, a Fibonacci number, these points and their ranks fill the square evenly.
+_LATTICE = np.arange(_POPULATION) * 610 / _POPULATION
 _RELATIVE_ERROR = 0.02
 
 
@@ -44,16 +46,21 @@ def _by_splitting(step: ClosedForm, rng: np.random.Generator) -> float:
     """An unbiased estimate of P(not met): after each step, unmet pairs take the place of the rest.
 
     The weighted one-shot sampler would not do, as it draws from the law that Theorem 5.1 derives.
+    Pairs are ranked by their gaps and draw from a randomly shifted lattice. Each normal is still
+    standard and independent of its pair's past, but their errors largely cancel.
     """
     transition, covariance = (np.array(m, dtype=float) for m in (step.transition, step.covariance))
     noise = np.linalg.cholesky(covariance)
     gaps, apart = np.tile(np.array(step.gaps[0], dtype=float).T, (_POPULATION, 1)), 1.0
     for _ in step.gaps[1:]:
-        gaps, rejection = one_shot_step(gaps, transition, noise, rng)
+        normals = ndtri((_LATTICE + rng.uniform()) % 1)
+        gaps, rejection = one_shot_step(gaps, transition, noise, normals)
+        ranks = np.argsort(np.einsum("ij,ij->i", gaps, gaps))
+        gaps, rejection = gaps[ranks], rejection[ranks]
         apart *= rejection.mean()
         # Systematic resampling: each pair gets, on average, its share of the copies.
-        ends = np.floor(np.cumsum(rejection) / rejection.mean() + rng.uniform()).astype(int)
-        gaps = np.repeat(gaps, np.diff(ends, prepend=0), axis=0)
+        marks = (np.arange(_POPULATION) + rng.uniform()) * rejection.mean()
+        gaps = gaps[np.searchsorted(np.cumsum(rejection)[:-1], marks)]
     return float(apart)
 
 
