@@ -21,7 +21,7 @@ from kinverify.verify.selection import ClaimLike, built_in, is_built_in, select_
 from kinverify.verify.verdicts import Evidence, Verdict
 
 # Below this, starting the worker processes costs more than they save.
-_CLAIMS_WORTH_SPREADING = 16
+_CLAIMS_WORTH_SPREADING = 8
 _AS_STATED = "the statement under its hypotheses, and nothing else"
 
 
@@ -140,6 +140,8 @@ def check_claims(claims: Sequence[Claim], effort: Effort) -> CheckResult:
     supports = _supports(claims, chosen)
     extra = [claim for name, claim in supports.items() if name not in chosen]
     tasks = [*((claim, effort) for claim in claims), *((claim, plain) for claim in extra)]
+    # Claim files take the longest, so they go first, and no worker ends long after the others.
+    tasks.sort(key=lambda task: not task[0].has_ranges)
     own = {id(claim): found for (claim, _), found in zip(tasks, _gather_all(tasks), strict=True)}
 
     def supported(claim: Claim) -> Evidence:

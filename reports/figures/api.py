@@ -1,16 +1,16 @@
 """`figure`: one of the report's figures, with its data."""
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from importlib import import_module
 
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.numbers import NumberLike, VectorLike, read_choice, read_seed
 from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike, read_linear_scheme
-from kinverify.numeric.parallel import read_pool
+from kinverify.numeric.parallel import Pool, read_pool
 from kinverify.reports.figures.charts import Chart, Undrawable
 from kinverify.reports.figures.parameters import Request, read_parameters
 from kinverify.reports.figures.sides import sides
@@ -80,9 +80,8 @@ def figure(
     """
     at = read_parameters(dict(gamma=gamma, h=h, n=n, alpha=alpha, gap=gap, m=m, L=L))  # noqa: C408
     request = Request(read_linear_scheme(scheme), read_seed(seed), read_pool(workers).workers, at)
-    return _chart(
-        read_choice(name, "figure", FIGURES), request, alphabet_of(load_notation(notation))
-    )
+    name = read_choice(name, "figure", FIGURES)
+    return _chart(name, request, alphabet_of(load_notation(notation)))
 
 
 def _chart(name: str, request: Request, alphabet: Alphabet) -> Chart:
@@ -112,15 +111,50 @@ def wanted_figures(
     return wanted
 
 
-def charts_for(
-    claim: CheckedClaim | None, requests: Mapping[str, Request], alphabet: Alphabet
-) -> Iterator[Chart]:
+@dataclass(frozen=True)
+class Drawing:
+    """A chart as a report needs it."""
+
+    name: str
+    caption: str
+    printer: Printer
+    # The content of its file in each format.
+    files: Mapping[str, bytes]
+
+
+def drawings(
+    claim: CheckedClaim | None,
+    requests: Mapping[str, Request],
+    alphabet: Alphabet,
+    pool: Pool,
+    meanwhile: Callable[[], object],
+) -> Sequence[Drawing]:
     """That of an author's claim, then those that exist for their scheme and parameters."""
+    charts = [partial(_chart, name, request, alphabet) for name, request in requests.items()]
     if claim is not None:
-        with suppress(Undrawable):
-            yield replace(sides(claim), printer=Printer(alphabet.in_claims))
-    with progress("computing figures", len(requests)) as advance:
-        for name, request in requests.items():
-            with suppress(Undrawable, InconclusiveError):
-                yield _chart(name, request, alphabet)
+        printer = Printer(alphabet.in_claims)
+        charts.insert(0, partial(sides, claim.claim.problems, claim.evidence, printer))
+    found = []
+    with progress("drawing figures", len(charts)) as advance:
+        for drawing in (pool if charts else Pool()).map(_drawn, charts, meanwhile=meanwhile):
+            found += [drawing] if drawing else []
             advance(1)
+    return found
+
+
+def _drawn(compute: Callable[[], Chart]) -> Drawing | None:
+    try:
+        chart = compute()
+    except (Undrawable, InconclusiveError):
+        return None
+    return Drawing(chart.name, chart.caption, chart.printer, chart.files())
+
+
+def prepare_to_draw(pool: Pool, meanwhile: Callable[[], object]) -> None:
+    """Have the workers load Matplotlib and its fonts, which takes as long as a figure."""
+    if pool.workers > 1:
+        list(pool.map(_draw_nothing, range(pool.workers), meanwhile=meanwhile))
+
+
+def _draw_nothing(_: int) -> None:
+    Chart("", "", (), lambda chart, figure: figure.suptitle("$x$")).files(("pdf",))

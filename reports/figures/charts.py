@@ -8,12 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-import matplotlib.style
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from numpy.typing import NDArray
 
 from kinverify.model.errors import InputError, quoted
@@ -21,6 +18,9 @@ from kinverify.model.schemes import Scheme
 from kinverify.model.threads import PROCESS_STATE
 from kinverify.reports.figures.labels import label_text
 from kinverify.reports.latex.formulas import Printer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Row: TypeAlias = Mapping[str, str | float | None]
 
@@ -64,6 +64,8 @@ _NO_DATES = {"pdf": {"CreationDate": None}, "png": {}}
 @contextmanager
 def own_style() -> Iterator[None]:
     """Whatever the user's settings are, they do not reach a chart, and they are put back."""
+    import matplotlib.style
+
     # fontTools warns of the dates in Matplotlib's own Computer Modern fonts.
     font_log, silence = logging.getLogger("fontTools.ttLib.tables._h_e_a_d"), logging.Filter("none")
     with PROCESS_STATE, matplotlib.style.context(["default", _STYLE]):
@@ -89,7 +91,7 @@ class Chart:
     # Words, with formulas between backticks.
     caption: str
     rows: tuple[Row, ...] = field(repr=False)
-    draw: Callable[["Chart", Figure], None] = field(repr=False)
+    draw: Callable[["Chart", "Figure"], object] = field(repr=False)
     printer: Printer = field(default_factory=Printer, repr=False)
 
     def label(self, text: str) -> str:
@@ -103,7 +105,7 @@ class Chart:
             chosen = tuple([row for row in chosen if row[key] == value])
         return np.array([row[name] for row in chosen], dtype=float)
 
-    def to_matplotlib(self) -> Figure:
+    def to_matplotlib(self) -> "Figure":
         """A new figure, which pyplot does not know of."""
         with own_style():
             figure = self._laid_out()
@@ -111,7 +113,10 @@ class Chart:
             figure.draw_without_rendering()
         return figure
 
-    def _laid_out(self, dpi: int | None = None) -> Figure:
+    def _laid_out(self, dpi: int | None = None) -> "Figure":
+        from matplotlib.figure import Figure
+        from matplotlib.layout_engine import ConstrainedLayoutEngine
+
         figure = Figure(figsize=_INCHES, dpi=dpi, layout=(layout := ConstrainedLayoutEngine()))
         self.draw(self, figure)
         layout.execute(figure)
@@ -147,7 +152,7 @@ class Chart:
         return text.getvalue().encode()
 
 
-def _image(figure: Figure, kind: str) -> bytes:
+def _image(figure: "Figure", kind: str) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format=kind, metadata=_NO_DATES[kind])
     return content.getvalue()

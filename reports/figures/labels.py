@@ -2,8 +2,6 @@
 
 import re
 
-from matplotlib.mathtext import MathTextParser
-
 from kinverify.model.errors import InputError
 from kinverify.reports.latex.formulas import Printer
 from kinverify.reports.latex.prose import FORMULA, formula_box
@@ -46,6 +44,8 @@ def label_text(text: str, printer: Printer) -> str:
 
 
 def _drawable(latex: str, printer: Printer) -> str:
+    from matplotlib.mathtext import MathTextParser
+
     plain = latex
     for pattern, replacement in _REWRITES.items():
         plain = re.sub(pattern, replacement, plain)

@@ -1,7 +1,7 @@
 """The parameters at which figures are drawn: those asked for, or a typical point of a claim."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -24,6 +24,7 @@ from kinverify.verify.bounds.evaluate.points import PRECISIONS, PointSheet
 from kinverify.verify.bounds.located import located, solved_cases
 from kinverify.verify.bounds.problem import Point, Problem
 from kinverify.verify.claims import CheckedClaim
+from kinverify.verify.verdicts import Evidence
 
 # Figures are drawn in floats, whose products of these must not overflow.
 _LARGEST = Fraction(10**30)
@@ -109,7 +110,7 @@ def _is_drawable(value: Fraction) -> bool:
 def parameters_of(checked: CheckedClaim) -> dict[str, Fraction]:
     """The model's parameters at a claim file's witness, or else in the middle of its region."""
     # A tight point is often at an extreme of the ranges, where a scheme's figures show little.
-    found = typical_point(checked, tight=False)
+    found = typical_point(checked.claim.problems, checked.evidence, tight=False)
     if found is None:
         return {}
     (problem, point), potential = found, checked.claim.problems[0].potential
@@ -127,9 +128,10 @@ def parameters_of(checked: CheckedClaim) -> dict[str, Fraction]:
     return {name: value for name, value in at.items() if _is_drawable(value)}
 
 
-def typical_point(checked: CheckedClaim, *, tight: bool) -> tuple[Problem, Point] | None:
+def typical_point(
+    problems: Sequence[Problem], evidence: Evidence, *, tight: bool
+) -> tuple[Problem, Point] | None:
     """A claim file's witness; or else any tight point, if wanted; or a point in the middle."""
-    problems, evidence = checked.claim.problems, checked.evidence
     tightest = [sharp.attained_at for sharp in evidence.sharp.values()] if tight else []
     for texts in filter(None, [evidence.witness, *tightest]):
         if found := located(problems, texts):

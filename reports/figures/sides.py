@@ -1,20 +1,24 @@
 """The two sides of an author's inequality, along each parameter through its tightest point."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.reports.figures.charts import BLUE, RED, Chart, Row, Undrawable
 from kinverify.reports.figures.parameters import ends_at, roughly, typical_point
+from kinverify.reports.latex.formulas import Printer
 from kinverify.verify.bounds.evaluate.points import PRECISIONS, State, examine
 from kinverify.verify.bounds.problem import Point, Problem
 from kinverify.verify.bounds.wording import link_text, point_text
-from kinverify.verify.claims import CheckedClaim
+from kinverify.verify.verdicts import Evidence
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _POINTS, _MOST_PANELS = 25, 4
 # Each panel reaches at most this factor to either side of the point.
@@ -22,8 +26,8 @@ _REACH = 10**6
 _DEFINED = (State.HOLDS, State.FAILS, State.TIED)
 
 
-def sides(checked: CheckedClaim) -> Chart:
-    found = typical_point(checked, tight=True)
+def sides(problems: Sequence[Problem], evidence: Evidence, printer: Printer) -> Chart:
+    found = typical_point(problems, evidence, tight=True)
     if found is None or found[0].potential or found[0].orders or not found[0].axes:
         raise Undrawable("the claim is not about one quadratic potential, or has no range")
     problem, centre = found
@@ -38,12 +42,12 @@ def sides(checked: CheckedClaim) -> Chart:
     moving = {name: centre[name] for name in problem.axes}
     caption = (
         f"The two sides of {link_text(link) if problem.claims[1:] else 'the claim'}"
-        + f" for {problem.scheme}" * bool(checked.claim.problems[1:])
+        + f" for {problem.scheme}" * bool(problems[1:])
         + f", as one parameter at a time moves from {point_text(moving)} (the dots). The claim "
         "holds where the solid line is below the dashed one. Points that fail a hypothesis are "
         "left out."
     )
-    return Chart("sides", caption, tuple(rows), _draw)
+    return Chart("sides", caption, tuple(rows), _draw, printer)
 
 
 def _along(problem: Problem, centre: Point, name: str) -> Iterator[Row]:
@@ -78,7 +82,7 @@ def _is_in_ranges(problem: Problem, point: Point) -> bool:
     return all(low <= float(point[name]) <= high for name, (low, high) in ends.items())
 
 
-def _draw(chart: Chart, figure: Figure) -> None:
+def _draw(chart: Chart, figure: "Figure") -> None:
     names = list(dict.fromkeys(str(row["parameter"]) for row in chart.rows))
     panels = figure.subplots(1, len(names), squeeze=False)[0]
     for axes, name in zip(panels, names, strict=True):

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -10,8 +11,8 @@ from kinverify.model.errors import InputError
 from kinverify.model.numbers import NumberLike, VectorLike, read_count, read_seed, write_number
 from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike, read_linear_scheme
-from kinverify.numeric.parallel import read_pool
-from kinverify.reports.figures.api import charts_for, wanted_figures
+from kinverify.numeric.parallel import Pool, read_pool
+from kinverify.reports.figures.api import drawings, prepare_to_draw, wanted_figures
 from kinverify.reports.figures.parameters import Request, parameters_of, read_parameters
 from kinverify.reports.latex.compiling import MissingTexError, compile_pdf
 from kinverify.reports.latex.document import MAIN, Contents, report_files
@@ -29,6 +30,8 @@ _PDF = "report.pdf"
 # More derivations would bury the claims that they serve.
 _MOST_DERIVATIONS = 3
 _FEW_CONSTANTS = 3
+# A report has too few figures to repay the start of more processes.
+_MOST_DRAWING = 4
 
 
 @dataclass(frozen=True)
@@ -87,10 +90,14 @@ def report(
     folder = Folder(Path(out))
     folder.refuse_foreign([MAIN])
 
-    derivations = tuple(map(derive, [named_scheme] if named_scheme else _schemes_of(chosen)))
-    checked = CheckResult(())
-    if chosen:
-        checked = check(
+    schemes = [named_scheme] if named_scheme else _schemes_of(chosen)
+    derivations = cache(lambda: tuple(map(derive, schemes)))
+
+    @cache
+    def checking() -> CheckResult:
+        if not chosen:
+            return CheckResult(())
+        return check(
             chosen,
             sharpen=sharpen or _main_constants(chosen),
             certify=certify,
@@ -99,6 +106,15 @@ def report(
             seed=seed,
             workers=workers,
         )
+
+    problems = [problem for one in chosen if not is_built_in(one) for problem in one.problems]
+    # A scheme that was built in Python may hold what no other process can load.
+    can_send = all(map(_has_name, [named_scheme, *(problem.scheme for problem in problems)]))
+    pool = Pool(min(workers, _MOST_DRAWING) if can_send else 1)
+    # Only certification has a use for the workers while a claim file is checked.
+    if problems and not certify:
+        prepare_to_draw(pool, meanwhile=checking)
+    checked = checking()
     authors = [one for one in checked if not is_built_in(one.claim)]
     alphabet = alphabet_for((one.claim for one in authors), symbols)
     drawn = next((one for one in authors if one.claim.problems), None)
@@ -108,6 +124,7 @@ def report(
         for name, its_scheme in wanted_figures(chosen, named_scheme, drawn_at).items()
     }
 
+    charts = drawings(drawn, requests, alphabet, pool, meanwhile=derivations)
     options = {
         "scheme": named_scheme,
         "sharpen": sharpen if isinstance(sharpen, str) else ",".join(sharpen),
@@ -129,8 +146,8 @@ def report(
     contents = Contents(
         claims=tuple(_without_folders(one, asked) for one in checked),
         arguments=tuple(one.name if is_built_in(one) else files_of.get(id(one)) for one in chosen),
-        derivations=derivations,
-        charts=tuple(charts_for(drawn, requests, alphabet)),
+        derivations=derivations(),
+        charts=tuple(charts),
         command=None if has_objects else _command(asked, options),
         effort=shlex.join(_words({"thorough": thorough, "certify": certify, "seed": seed})),
         seed=seed,

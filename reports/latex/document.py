@@ -10,8 +10,7 @@ from importlib import metadata
 from itertools import groupby
 
 from kinverify.numeric.quantities.table import QUANTITIES
-from kinverify.reports.figures.api import FIGURES
-from kinverify.reports.figures.charts import Chart
+from kinverify.reports.figures.api import FIGURES, Drawing
 from kinverify.reports.latex.bibliography import bibtex, cited_keys
 from kinverify.reports.latex.derivation import equation_labels, section_latex
 from kinverify.reports.latex.entries import Entry, alphabet_for
@@ -37,7 +36,7 @@ class Contents:
     # How `kinverify check` finds each; None for a Python object.
     arguments: tuple[str | None, ...]
     derivations: tuple[Derivation, ...]
-    charts: tuple[Chart, ...]
+    charts: tuple[Drawing, ...]
     # The command that makes the same report; None if an input was given as a Python object.
     command: str | None
     # The options with which `kinverify check` gathers the same evidence.
@@ -108,7 +107,7 @@ def report_files(contents: Contents) -> dict[str, bytes]:
     figures = {
         f"figures/{chart.name}.{kind}": content
         for chart in contents.charts
-        for kind, content in chart.files().items()
+        for kind, content in chart.files.items()
     }
     return {name: text.encode("ascii") for name, text in texts.items()} | figures
 

@@ -66,7 +66,7 @@ def paper(folder, document_class, *, hide_checks=False, shrink=False):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr(api, "charts_for", lambda *arguments: ())
+    monkeypatch.setattr(api, "drawings", lambda *arguments, **options: ())
 
 
 def test_the_log_reader_sees_faults():

@@ -191,7 +191,7 @@ def test_the_figure_of_the_sides_stays_within_ranges_that_depend_on_each_other()
         ranges={"L": [0.01, 100], "alpha": "[L/2, L]"},
     )
     (checked,) = kinverify.check(claim)
-    rows = sides(checked).rows
+    rows = sides(checked.claim.problems, checked.evidence, Printer()).rows
     assert rows and all(row["smaller"] <= row["larger"] for row in rows)
 
 
