@@ -22,38 +22,34 @@ A, Q, S, M, GRAMIAN = (MatrixSymbol(name, 2, 2) for name in ("A", "Q", "S", "M",
 ONE, ZERO = sympy.Identity(2), sympy.ZeroMatrix(2, 2)
 
 
-class Inner(sympy.Expr):  # type: ignore[misc]
+class _Unevaluated(sympy.Expr):  # type: ignore[misc]
+    """A scalar that SymPy leaves as it is written."""
+
+    is_commutative = True
+
+
+class Inner(_Unevaluated):
     """The inner product of two columns, as a scalar."""
 
-    is_commutative = True
 
-
-class Exponential(sympy.Expr):  # type: ignore[misc]
+class Exponential(_Unevaluated):
     """The exponential of a matrix or of an operator, left unevaluated."""
-
-    is_commutative = True
 
 
 class Remainder(sympy.Function):  # type: ignore[misc]
     """O(argument) as h falls to 0. Unlike SymPy's `Order`, it absorbs no other term."""
 
 
-class Applied(sympy.Expr):  # type: ignore[misc]
+class Applied(_Unevaluated):
     """An operator, then what it acts on, kept in that order."""
 
-    is_commutative = True
 
-
-class Call(sympy.Expr):  # type: ignore[misc]
+class Call(_Unevaluated):
     """A symbol for a function, then its arguments."""
 
-    is_commutative = True
 
-
-class InOrder(sympy.Expr):  # type: ignore[misc]
+class InOrder(_Unevaluated):
     """A sum kept as it is written. Each term is a tuple of a coefficient and its factors."""
-
-    is_commutative = True
 
 
 class Differential(sympy.Function):  # type: ignore[misc]

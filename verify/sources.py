@@ -1,5 +1,6 @@
 """The works that claims cite. An entry holds only what a source gave, so some are partial."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,8 +9,6 @@ from kinverify.verify.claims import Source
 
 @dataclass(frozen=True)
 class Reference:
-    # Short enough for a column of a terminal.
-    label: str
     authors: tuple[str, ...]
     year: int | None = None
     title: str | None = None
@@ -21,24 +20,37 @@ class Reference:
     doi: str | None = None
     # Its type in BibTeX, if it has a venue.
     kind: Literal["article", "book", "inproceedings"] = "article"
+    # Where the authors and the year would not do.
+    own_label: str = ""
+
+    @property
+    def label(self) -> str:
+        """Short enough for a column of a terminal."""
+        *others, last = (re.sub(r"\S+\. ", "", author) for author in self.authors)
+        names = f"{', '.join(others)} & {last}" if others else last
+        return self.own_label or f"{f'{others[0]} et al.' if others[2:] else names} {self.year}"
 
 
 _CITED_BY_THE_SUMMARY = "As cited in the summary by Bou-Rabee, Cox and Schieven."
 _TEXTBOOK = "Cited for a standard result, by its name. The work was not opened."
 
+
+def _textbook(authors: tuple[str, ...], year: int, title: str, publisher: str) -> Reference:
+    return Reference(authors, year, title, publisher, note=_TEXTBOOK, kind="book")
+
+
 # The catalogue lists its claims in this order of sources. Each key also names a group of claims.
 REFERENCES: dict[str, Reference] = {
     "summary": Reference(
-        "the authors' summary",
         ("N. Bou-Rabee", "S. Cox", "R. Schieven"),
         2026,
         "On couplings for kinetic Langevin diffusions",
         arxiv="2605.31088",
         note="Read only in the authors' public summary, whose section numbers are used here. "
         "A slip in the summary need not be one in the paper.",
+        own_label="the authors' summary",
     ),
     "leimkuhler-matthews": Reference(
-        "Leimkuhler & Matthews 2013",
         ("B. Leimkuhler", "C. Matthews"),
         2013,
         "Robust and efficient configurational molecular sampling via Langevin dynamics",
@@ -46,15 +58,14 @@ REFERENCES: dict[str, Reference] = {
         doi="10.1063/1.4802990",
     ),
     "leimkuhler-matthews-overdamped": Reference(
-        "Leimkuhler & Matthews 2013, AMRX",
         ("B. Leimkuhler", "C. Matthews"),
         2013,
         "Rational construction of stochastic numerical methods for molecular sampling",
         "Applied Mathematics Research Express 2013(1), 34–56",
         note=_CITED_BY_THE_SUMMARY,
+        own_label="Leimkuhler & Matthews 2013, AMRX",
     ),
     "sanz-serna-zygalakis": Reference(
-        "Sanz-Serna & Zygalakis 2021",
         ("J. M. Sanz-Serna", "K. C. Zygalakis"),
         2021,
         "Wasserstein distance estimates for the distributions of numerical approximations to "
@@ -62,7 +73,6 @@ REFERENCES: dict[str, Reference] = {
         "Journal of Machine Learning Research 22",
     ),
     "cheng": Reference(
-        "Cheng et al. 2018",
         ("X. Cheng", "N. S. Chatterji", "P. L. Bartlett", "M. I. Jordan"),
         2018,
         "Underdamped Langevin MCMC: A non-asymptotic analysis",
@@ -71,23 +81,21 @@ REFERENCES: dict[str, Reference] = {
         note="Later versions and errata were not consulted.",
     ),
     "bou-rabee": Reference(
-        "Bou-Rabee, arXiv:2608.25279",
         ("N. Bou-Rabee",),
         2026,
         "Provable non-acceleration of standard Strang splittings of kinetic Langevin dynamics",
         arxiv="2608.25279",
         note="Read only through its Lean companion, "
         "github.com/nawafbourabee/strang-nonacceleration-lean.",
+        own_label="Bou-Rabee, arXiv:2608.25279",
     ),
     "banerjee-kendall": Reference(
-        "Banerjee & Kendall 2016",
         ("S. Banerjee", "W. S. Kendall"),
         2016,
         "Coupling the Kolmogorov diffusion: maximality and efficiency considerations",
         "Advances in Applied Probability 48(A), 15–35",
     ),
     "biswas-jacob-vanetti": Reference(
-        "Biswas, Jacob & Vanetti 2019",
         ("N. Biswas", "P. E. Jacob", "P. Vanetti"),
         2019,
         "Estimating convergence of Markov chains with L-lag couplings",
@@ -97,7 +105,6 @@ REFERENCES: dict[str, Reference] = {
         note="The bound was read in the authors' code.",
     ),
     "ben-arous-cranston-kendall": Reference(
-        "Ben Arous, Cranston & Kendall 1995",
         ("G. Ben Arous", "M. Cranston", "W. S. Kendall"),
         1995,
         "Coupling constructions for hypoelliptic diffusions: two examples",
@@ -106,7 +113,6 @@ REFERENCES: dict[str, Reference] = {
         note=_CITED_BY_THE_SUMMARY,
     ),
     "eberle-guillin-zimmer": Reference(
-        "Eberle, Guillin & Zimmer 2019",
         ("A. Eberle", "A. Guillin", "R. Zimmer"),
         2019,
         "Couplings and quantitative contraction rates for Langevin dynamics",
@@ -115,7 +121,6 @@ REFERENCES: dict[str, Reference] = {
         note=_CITED_BY_THE_SUMMARY,
     ),
     "gjf": Reference(
-        "Grønbech-Jensen & Farago",
         ("N. Grønbech-Jensen", "O. Farago"),
         2013,
         "A simple and effective Verlet-type algorithm for simulating Langevin dynamics",
@@ -123,9 +128,9 @@ REFERENCES: dict[str, Reference] = {
         doi="10.1080/00268976.2012.760055",
         note="The definition of the scheme was not read in the source; "
         "its moments are in line with the description in the LAMMPS manual.",
+        own_label="Grønbech-Jensen & Farago",
     ),
     "zames": Reference(
-        "Zames 1966",
         ("G. Zames",),
         1966,
         "On the input-output stability of time-varying nonlinear feedback systems, Part II: "
@@ -133,103 +138,51 @@ REFERENCES: dict[str, Reference] = {
         "IEEE Transactions on Automatic Control 11(3)",
         note="Only the abstract was read. The criterion is used in its standard form.",
     ),
-    "rudin": Reference(
-        "Rudin 1987",
-        ("W. Rudin",),
-        1987,
-        "Real and Complex Analysis",
-        "McGraw-Hill",
-        kind="book",
-        note=_TEXTBOOK,
-    ),
-    "lindvall": Reference(
-        "Lindvall 1992",
-        ("T. Lindvall",),
-        1992,
-        "Lectures on the Coupling Method",
-        "Wiley",
-        kind="book",
-        note=_TEXTBOOK,
-    ),
-    "teschl": Reference(
-        "Teschl 2012",
+    "rudin": _textbook(("W. Rudin",), 1987, "Real and Complex Analysis", "McGraw-Hill"),
+    "lindvall": _textbook(("T. Lindvall",), 1992, "Lectures on the Coupling Method", "Wiley"),
+    "teschl": _textbook(
         ("G. Teschl",),
         2012,
         "Ordinary Differential Equations and Dynamical Systems",
         "AMS Graduate Studies in Mathematics 140",
-        kind="book",
-        note=_TEXTBOOK,
     ),
-    "sontag": Reference(
-        "Sontag 1998",
+    "sontag": _textbook(
         ("E. D. Sontag",),
         1998,
         "Mathematical Control Theory: Deterministic Finite Dimensional Systems",
         "Springer",
-        kind="book",
-        note=_TEXTBOOK,
     ),
-    "karatzas-shreve": Reference(
-        "Karatzas & Shreve 1991",
-        ("I. Karatzas", "S. E. Shreve"),
-        1991,
-        "Brownian Motion and Stochastic Calculus",
-        "Springer",
-        kind="book",
-        note=_TEXTBOOK,
+    "karatzas-shreve": _textbook(
+        ("I. Karatzas", "S. E. Shreve"), 1991, "Brownian Motion and Stochastic Calculus", "Springer"
     ),
-    "pavliotis": Reference(
-        "Pavliotis 2014",
-        ("G. A. Pavliotis",),
-        2014,
-        "Stochastic Processes and Applications",
-        "Springer",
-        kind="book",
-        note=_TEXTBOOK,
+    "pavliotis": _textbook(
+        ("G. A. Pavliotis",), 2014, "Stochastic Processes and Applications", "Springer"
     ),
-    "ethier-kurtz": Reference(
-        "Ethier & Kurtz 1986",
+    "ethier-kurtz": _textbook(
         ("S. N. Ethier", "T. G. Kurtz"),
         1986,
         "Markov Processes: Characterization and Convergence",
         "Wiley",
-        kind="book",
-        note=_TEXTBOOK,
     ),
     "hormander": Reference(
-        "Hörmander 1967",
         ("L. Hörmander",),
         1967,
         "Hypoelliptic second order differential equations",
         "Acta Mathematica 119, 147–171",
         note=_TEXTBOOK,
     ),
-    "milstein-tretyakov": Reference(
-        "Milstein & Tretyakov 2004",
+    "milstein-tretyakov": _textbook(
         ("G. N. Milstein", "M. V. Tretyakov"),
         2004,
         "Stochastic Numerics for Mathematical Physics",
         "Springer",
-        kind="book",
-        note=_TEXTBOOK,
     ),
-    "billingsley": Reference(
-        "Billingsley 1995",
-        ("P. Billingsley",),
-        1995,
-        "Probability and Measure",
-        "Wiley",
-        kind="book",
-        note=_TEXTBOOK,
-    ),
-    "azais-wschebor": Reference(
-        "Azaïs & Wschebor 2009",
+    "billingsley": _textbook(("P. Billingsley",), 1995, "Probability and Measure", "Wiley"),
+    "azais-wschebor": _textbook(
         ("J.-M. Azaïs", "M. Wschebor"),
         2009,
         "Level Sets and Extrema of Random Processes and Fields",
         "Wiley",
-        kind="book",
-        note=_TEXTBOOK,
     ),
 }
 

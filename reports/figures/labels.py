@@ -4,7 +4,7 @@ import re
 
 from kinverify.model.errors import InputError
 from kinverify.reports.latex.formulas import Printer
-from kinverify.reports.latex.prose import FORMULA, formula_box
+from kinverify.reports.latex.prose import formula_box, rewritten_text
 
 _ARGUMENT = r"(\\[A-Za-z]+|[A-Za-z0-9])"
 _FONTS = "math(?:rm|cal|bb|frak|scr|sf|bf|it|tt)"
@@ -32,15 +32,12 @@ def label_text(text: str, printer: Printer) -> str:
     >>> print(label_text("step `h <= abs(dx)`", Printer()))
     step $h \leq | \Delta x|$
     """
-    words, *rest = FORMULA.split(text)
-    pieces = [words.replace("$", r"\$")]
-    for formula, stop, words in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        box = formula_box(formula, printer)
-        pieces += [
-            _drawable(box.unbroken, printer) if box else formula,
-            (stop + words).replace("$", r"\$"),
-        ]
-    return "".join(pieces)
+
+    def formula(inner: str, stop: str) -> str:
+        box = formula_box(inner, printer)
+        return (_drawable(box.unbroken, printer) if box else inner) + stop
+
+    return rewritten_text(text, lambda words: words.replace("$", r"\$"), formula)
 
 
 def _drawable(latex: str, printer: Printer) -> str:

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from kinverify.model.numbers import write_number
 from kinverify.numeric.arithmetic.balls import BALLS, ball, working_precision
-from kinverify.numeric.arithmetic.matrices import Matrix
 from kinverify.numeric.kernels import step_kernel
+from kinverify.numeric.steered_gaps import steered_gap
 from kinverify.reports.figures.charts import (
     BLUE,
     GREEN,
@@ -51,26 +51,16 @@ def trajectories(request: Request) -> Chart:
 
 
 def _path(request: Request, alpha: Fraction, n: int) -> Iterator[Row]:
-    """The mean of the noisy gap, given that it ends at 0."""
     gap = tuple(map(ball, request.gap(1, 1)))
     step = step_kernel(request.scheme, ball(request.gamma), ball(request.h), ball(alpha), BALLS)
-    whole = step.repeated(n)
-    if not whole.covariance.determinant > 0:
+    if not step.repeated(n).covariance.determinant > 0:
         raise Undrawable(f"the noise of {request.scheme} cannot close a general gap")
-    multiplier = (whole.covariance.inverse @ whole.transition).apply(*gap)
     for k in sorted({n * dot // _MOST_DOTS for dot in range(_MOST_DOTS + 1)}):
-        free = steered = step.repeated(k).transition.apply(*gap) if k else gap
-        if 0 < k < n:
-            before, after = step.repeated(k), step.repeated(n - k)
-            with_end = before.covariance @ after.transition.transpose
-            if before.shared and after.shared:
-                with_end += Matrix.outer(before.shared.covariance, after.shared.effect)
-            pull = with_end.apply(*multiplier)
-            steered = tuple(one - other for one, other in zip(free, pull, strict=True))
-            if not all(entry.rad() < 1e-9 * (1 + abs(entry)) for entry in steered):
-                raise Undrawable("the free gap grows too much for the path to be computed")
-        # The end is 0 exactly, where the balls would hold only rounding errors.
-        dx, dv = map(float, steered) if k < n else (0.0, 0.0)
+        free = step.repeated(k).transition.apply(*gap) if k else gap
+        steered = steered_gap(step, n, k, gap)
+        if not all(entry.rad() < 1e-9 * (1 + abs(entry)) for entry in steered):
+            raise Undrawable("the free gap grows too much for the path to be computed")
+        dx, dv = map(float, steered)
         free_dx, free_dv = map(float, free)
         where = {"alpha": float(alpha), "n": n, "k": k}
         yield where | {"dx": dx, "dv": dv, "free_dx": free_dx, "free_dv": free_dv}

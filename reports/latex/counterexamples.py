@@ -17,7 +17,7 @@ from kinverify.numeric.kernels import step_kernel
 from kinverify.numeric.quantities.table import QUANTITIES
 from kinverify.reports.latex.displays import display
 from kinverify.reports.latex.escaping import listed
-from kinverify.reports.latex.prose import prose
+from kinverify.reports.latex.prose import names_used, prose
 from kinverify.reports.latex.structure import read_structure
 from kinverify.reports.latex.theorems import Theorem
 from kinverify.verify.bounds.evaluate.points import PRECISIONS, PointSheet, State, examine
@@ -148,7 +148,7 @@ def _quantities(theorem: Theorem, sheet: PointSheet) -> Iterator[str]:
     """Each quantity that has a closed form, after any that the form uses."""
     forms: dict[str, str] = {}
     for name in filter(sheet.problem.quantities.__contains__, QUANTITIES):
-        words = re.findall(r"\w+", QUANTITIES[name].closed_form)
+        words = names_used(QUANTITIES[name].closed_form)
         for one in (*filter(QUANTITIES.__contains__, words), name):
             forms[one] = QUANTITIES[one].closed_form.strip("`")
     is_inverted = "G_n^(-1)" in "".join(forms.values())

@@ -18,7 +18,7 @@ from kinverify.reports.latex.environments import definitions_for, with_definitio
 from kinverify.reports.latex.formulas import Printer
 from kinverify.reports.latex.naming import Constant, constants_of, macro_names, slugs
 from kinverify.reports.latex.notation import Alphabet
-from kinverify.reports.latex.prose import FORMULA, term
+from kinverify.reports.latex.prose import names_used, term
 from kinverify.reports.latex.templating import render
 from kinverify.symbolic.api import Derivation
 from kinverify.symbolic.equations import text
@@ -166,9 +166,7 @@ def _parts(
 def _glossary(entries: list[Entry]) -> dict[str, str]:
     """The quantities of claims that are stated in words. A claim file's theorem defines its own."""
     claims = (entry.checked.claim for entry in entries if entry.theorem is None)
-    texts = (text for claim in claims for text in (claim.statement, *claim.hypotheses))
-    formulas = (formula for text in texts for formula, _ in FORMULA.findall(text))
-    used = {name for formula in formulas for name in re.findall(r"\w+", formula)}
+    used = names_used(*(text for claim in claims for text in (claim.statement, *claim.hypotheses)))
     return {
         name + "(a, b, c)" * bool(quantity.arguments): quantity.meaning
         for name, quantity in QUANTITIES.items()

@@ -10,7 +10,7 @@ from kinverify.numeric.exact.results import ExactResult
 from kinverify.numeric.mixing.results import Distance, GaussianMixing, KappaScaling
 from kinverify.reports.latex.escaping import escape, listed
 from kinverify.reports.latex.naming import rate_text
-from kinverify.reports.latex.prose import FORMULA, bare_formula, formula_box, prose
+from kinverify.reports.latex.prose import bare_formula, formula_box, prose, rewritten_text
 from kinverify.verify.checking import CheckResult
 from kinverify.verify.claims import CheckedClaim, Claim
 from kinverify.verify.sources import source_label
@@ -106,15 +106,11 @@ def _plain(text: str) -> str:
 
 
 def _markdown(text: str) -> str:
-    words, *rest = FORMULA.split(text)
-    pieces = [_plain(words)]
-    for formula, stop, words in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        box = formula_box(formula)
-        pieces += [
-            f"${box.unbroken}$" if box else _plain(formula),
-            _plain(stop + words),
-        ]
-    return "".join(pieces)
+    def formula(inner: str, stop: str) -> str:
+        box = formula_box(inner)
+        return (f"${box.unbroken}$" if box else _plain(inner)) + stop
+
+    return rewritten_text(text, _plain, formula)
 
 
 def _markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

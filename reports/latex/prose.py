@@ -1,7 +1,8 @@
 """The texts of claims in LaTeX: words, with formulas between backticks."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from kinverify.model.tokens import spell_out
 from kinverify.reports.latex.boxes import Box
@@ -19,7 +20,7 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 _VECTOR = re.compile(r"[-+\d./e]+(, ?[-+\d./e]+)+")
 # Among words, such a number is set as mathematics.
 _SCIENTIFIC = re.compile(r"(?<![^\s(])(-?\d(?:\.\d+)?e[-+]?\d+)\b", re.ASCII)
-FORMULA = re.compile(r"`([^`]+)`([.,;:]?)")
+_FORMULA = re.compile(r"`([^`]+)`([.,;:]?)")
 PLAIN = Printer()
 
 
@@ -29,16 +30,31 @@ def formula_box(text: str, printer: Printer = PLAIN, *, stacked: bool = False) -
     return None if tree is None else printer.whole(tree, stacked=stacked)
 
 
+def rewritten_text(
+    text: str, words: Callable[[str], str], formula: Callable[[str, str], str]
+) -> str:
+    """`formula` takes what stands between backticks, and any punctuation right after it."""
+    first, *rest = _FORMULA.split(text)
+    triples = zip(rest[::3], rest[1::3], rest[2::3], strict=True)
+    return words(first) + "".join(formula(one, stop) + words(after) for one, stop, after in triples)
+
+
+def formulas_in(*texts: str) -> list[str]:
+    return [formula for text in texts for formula, _ in _FORMULA.findall(text)]
+
+
+def names_used(*texts: str) -> list[str]:
+    """The words in the formulas of these texts."""
+    return re.findall(r"\w+", " ".join(formulas_in(*texts)))
+
+
 def prose(text: str, printer: Printer = PLAIN, *, displays: bool = False) -> str:
     r"""
     >>> print(prose("Holds for `0 < α*h^2 < 4`, 100% of `<the> time`."))
     Holds for $0 < \alpha h^{2} < 4$, 100\% of \texttt{\textless{}the\textgreater{} time}.
     """
-    words, *rest = FORMULA.split(text)
-    pieces = [_words(words)]
-    for inner, stop, words in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        pieces += [_formula(inner, stop, printer, displays=displays), _words(words)]
-    return re.sub(r" ?\n[ \n]*", "\n", "".join(pieces))
+    written = rewritten_text(text, _words, partial(_formula, printer=printer, displays=displays))
+    return re.sub(r" ?\n[ \n]*", "\n", written)
 
 
 def _words(words: str) -> str:

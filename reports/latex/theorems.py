@@ -1,7 +1,7 @@
 """A claim file as a theorem: its setting, and a statement with every hypothesis and definition."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,7 +24,7 @@ from kinverify.reports.latex.derivation import steps_latex
 from kinverify.reports.latex.displays import display
 from kinverify.reports.latex.escaping import escape, listed
 from kinverify.reports.latex.formulas import Printer
-from kinverify.reports.latex.prose import FORMULA, prose
+from kinverify.reports.latex.prose import formulas_in, names_used, prose
 from kinverify.symbolic.derivations.dynamics import diffusion_step, scheme_step
 from kinverify.verify.bounds.problem import Problem, StartLaw, mentioned, sides
 from kinverify.verify.bounds.vocabulary import PARAMETERS
@@ -107,10 +107,9 @@ class Theorem:
         found: dict[str, None] = {}
 
         def add(name: str) -> None:
-            for formula, _ in FORMULA.findall(QUANTITIES[name].meaning):
-                for used in re.findall(r"\w+", formula):
-                    if used in QUANTITIES and used != name:
-                        add(used)
+            for used in names_used(QUANTITIES[name].meaning):
+                if used in QUANTITIES and used != name:
+                    add(used)
             found[name] = None
 
         for name in filter(named.__contains__, QUANTITIES):
@@ -173,11 +172,10 @@ class Theorem:
 
     def explains(self, steps: Sequence[str]) -> str:
         """What a reader needs, beyond the statement, to follow the steps of its proof."""
-        formulas = [formula for step in steps for formula, _ in FORMULA.findall(step)]
-        used = set(re.findall(r"\w+", " ".join(formulas))) - self.problem.given
+        used = set(names_used(*steps)) - self.problem.given
         new = [name for name in QUANTITIES if name in used and name not in self.quantities]
         sentences = list(map(self._denotes, new))
-        defined = (formula.partition(" = ")[0] for formula in formulas if " = " in formula)
+        defined = (one.partition(" = ")[0] for one in formulas_in(*steps) if " = " in one)
         if reused := sorted(set(own_names(self.problem)).intersection(defined)):
             letters = listed([self.inline(Name(name)) for name in reused])
             sentences.append(f"A step that defines {letters} does so for the steps alone.")
@@ -289,12 +287,9 @@ class Theorem:
 
     def _definitions(self) -> Iterator[str]:
         constants = {name: Number(value) for name, value in self.problem.constants.items()}
-        equations = _equations([*constants.items(), *self.definitions.items()])
+        values = (constants | self.definitions).items()
+        equations = [chain([Name(name), value], "=") for name, value in values]
         if any(self.theirs.whole(one).width > _WIDEST_INLINE for one in equations):
             yield "Put\n" + display(equations, self.theirs, ".")
         elif equations:
             yield f"Put {listed(list(map(self.inline, equations)))}."
-
-
-def _equations(values: Iterable[tuple[str, Formula]]) -> list[Formula]:
-    return [chain([Name(name), value], "=") for name, value in values]

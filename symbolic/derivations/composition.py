@@ -68,7 +68,7 @@ def compose(scheme: Scheme) -> tuple[Section, Notation]:
         if not scheme.memory:
             determinant = sympy.Mul(*(flow.matrix.det() for flow in flows))
             notation = notation.assume({INVARIANTS[DET]: determinant})
-    return Section("flows", "One step", tuple(steps)), notation
+    return Section("flows", tuple(steps)), notation
 
 
 def named_step(scheme: Scheme) -> VisibleStep:

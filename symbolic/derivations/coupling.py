@@ -49,11 +49,6 @@ from kinverify.symbolic.symbols import (
 
 THETA = Symbol("Theta_n", positive=True)
 _TV, _NOT_MET = Symbol("TV"), Symbol("P(not met)")
-_TITLES = {
-    "control": "The optimal control",
-    "tv": "The exact total variation distance",
-    "one-shot": "The iterated one-shot coupling",
-}
 _SINGULAR = "the noise of one step is singular, so no step can cancel a gap outside its range"
 _SHARED = "neighbouring steps share a draw, so a step's noise is not fresh"
 
@@ -144,7 +139,7 @@ def _singular_sections(scheme: Scheme, notation: Notation, cause: str) -> list[S
 
 
 def section(key: str, *steps: Step) -> Section:
-    return Section(key, _TITLES[key], steps)
+    return Section(key, steps)
 
 
 @cache

@@ -231,7 +231,7 @@ def diffusion_section() -> Section:
         ),
         *proof(Step(say(unique, _changes(COVARIANCE, spreading(COVARIANCE))))),
     )
-    return Section("diffusion", "The diffusion", steps)
+    return Section("diffusion", steps)
 
 
 def _changes(name: Expression, rate: Expression) -> Equation:

@@ -74,19 +74,18 @@ def exact_sections(scheme: Scheme) -> list[Section]:
     return [
         Section(
             "flows",
-            "One step",
             (*dynamics_steps(scheme), Step(sentence, (root,), "its square is the covariance")),
         ),
         diffusion.diffusion_section(),
-        Section("spectrum", "Eigenvalues and eigenvectors", (_exact_eigenvalues(),)),
-        Section("stability", "Stability", (stable,)),
-        Section("stationary", "The stationary law", (stationary,)),
-        Section("power", "Many steps", (power,)),
-        Section("gramian", "The Gramian", (gramian,)),
+        Section("spectrum", (_exact_eigenvalues(),)),
+        Section("stability", (stable,)),
+        Section("stationary", (stationary,)),
+        Section("power", (power,)),
+        Section("gramian", (gramian,)),
         section("control", *control_steps(2, ALWAYS_INVERTIBLE)),
         tv_section(2, ALWAYS_INVERTIBLE),
         one_shot_section(2),
-        Section("order", "The weak order", (Step(say("This kernel has no error at any step.")),)),
+        Section("order", (Step(say("This kernel has no error at any step.")),)),
     ]
 
 

@@ -92,7 +92,7 @@ def gramian_section(
     steps = [Step(say(words, scheme.name, A, TRACE, DET, Q, N), (summed,)).labelled("gramian")]
     if notation.is_zero(Q):
         steps.append(Step(say("This scheme has no noise, so {}.", equal(name, ZERO))))
-        return Section("gramian", "The Gramian", tuple(steps))
+        return Section("gramian", tuple(steps))
     recursion = equal(MatrixSymbol(f"{name.name[0]}_(n+1)", 2, 2), total(sandwich(A, name), Q))
     words = "By {} the sum is zero for {} and obeys {}, as does each expression."
     induction = proof(Step(say(words, Ref("gramian", "its definition"), equal(N, 0), recursion)))
@@ -104,7 +104,7 @@ def gramian_section(
     steps += [step for edge in scheme_edges for step in _edge_steps(edge, name)]
     if scheme.memory:
         steps.append(_first_step_correction())
-    return Section("gramian", "The Gramian", tuple(steps))
+    return Section("gramian", tuple(steps))
 
 
 def _first_step_correction() -> Step:

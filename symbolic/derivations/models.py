@@ -8,7 +8,7 @@ from sympy import ImmutableMatrix, Symbol
 from kinverify.model.flows import diffusion_drift, diffusion_noise_rate
 from kinverify.model.schemes import Scheme
 from kinverify.symbolic.derivations.steps import equal
-from kinverify.symbolic.symbols import ALPHA, GAMMA, Expression
+from kinverify.symbolic.symbols import ALPHA, GAMMA, Expression, H
 
 X, V = sympy.symbols("x v", real=True)
 POTENTIAL_NAME = Symbol("U")
@@ -20,6 +20,15 @@ class Diffusion(NamedTuple):
 
     drift: Expression
     noise_rate: Expression
+
+    def series(self, terms: int) -> tuple[Expression, Expression]:
+        """The propagator and the covariance over the time h: so many Taylor terms of each."""
+        drift = self.drift
+        flow, spread = [ImmutableMatrix.eye(drift.rows)], [H * self.noise_rate]
+        for power in range(1, terms):
+            flow.append((drift * flow[-1] * H / power).expand())
+            spread.append(((drift * spread[-1] + spread[-1] * drift.T) * H / (power + 1)).expand())
+        return sum(flow[1:], flow[0]), sum(spread[1:], spread[0])
 
 
 KINETIC = Diffusion(

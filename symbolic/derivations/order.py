@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import sympy
-from sympy import ImmutableMatrix, MatrixSymbol, Symbol
+from sympy import MatrixSymbol, Symbol
 
 from kinverify.model.schemes import Scheme
 from kinverify.symbolic import closed_forms
@@ -71,15 +71,10 @@ def _exact(scheme: Scheme) -> dict[Expression, Expression]:
 @cache
 def _with_diffusion(scheme: Scheme) -> Definitions:
     """The Taylor polynomials of the scheme's matrices, and of the diffusion's."""
-    model, step = diffusion_of(scheme), truncated(scheme)
+    step = truncated(scheme)
     assert step is not None
-    drift = model.drift
-    flow, spread = [ImmutableMatrix.eye(drift.rows)], [H * model.noise_rate]
-    for power in range(1, _TERMS):
-        flow.append((drift * flow[-1] * H / power).expand())
-        spread.append(((drift * spread[-1] + spread[-1] * drift.T) * H / (power + 1)).expand())
     names = (*named_step(scheme), *_exact(scheme).values())
-    return dict(zip(names, (*step, total(*flow), total(*spread)), strict=True))
+    return dict(zip(names, (*step, *diffusion_of(scheme).series(_TERMS)), strict=True))
 
 
 @cache
@@ -108,7 +103,7 @@ def order_section(scheme: Scheme) -> tuple[Section, int | None, str | None]:
         order, unknown = None, "it is at least 3, which lies beyond the terms that are expanded"
     if unknown:
         steps = [Step(say("The weak order of {} is not derived: {}.", scheme.name, unknown))]
-    return Section("order", "The weak order", tuple(steps)), order, unknown
+    return Section("order", tuple(steps)), order, unknown
 
 
 def exactness_steps(scheme: Scheme) -> list[Step]:

@@ -73,7 +73,7 @@ def power_section(scheme: Scheme, scheme_edges: list[Edge]) -> Section:
         *map(_at_unit_eigenvalue, splittings),
         *map(_edge_step, scheme_edges),
     )
-    return Section("power", "Many steps", steps)
+    return Section("power", steps)
 
 
 @cache

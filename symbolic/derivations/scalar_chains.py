@@ -76,7 +76,7 @@ def scalar_sections(scheme: Scheme, notation: Notation) -> tuple[list[Section], 
     )
     induction = proof(Step(say("By induction on {}, since {}.", N, recursion)))
     return [
-        Section("stability", "Stability", tuple(stability)),
-        Section("stationary", "The stationary law", tuple(stationary)),
-        Section("gramian", "The Gramian", (*variance, *induction)),
+        Section("stability", tuple(stability)),
+        Section("stationary", tuple(stationary)),
+        Section("gramian", (*variance, *induction)),
     ], never

@@ -68,7 +68,7 @@ def spectrum_section(scheme: Scheme, notation: Notation) -> Section:
         steps.append(notation.verify(sentence, *discriminant))
     if diffusion_of(scheme) is KINETIC:
         steps += [*_force_free(notation), *_limit(scheme)]
-    return Section("spectrum", "Eigenvalues and eigenvectors", tuple(steps))
+    return Section("spectrum", tuple(steps))
 
 
 def _invariants(scheme: Scheme, notation: Notation) -> Step:

@@ -88,7 +88,7 @@ def stability_section(scheme: Scheme, notation: Notation) -> Section:
         steps.append(Step(say("So {} is never stable: {}.", scheme.name, reason)))
     else:
         steps += region_steps(scheme, MARGINS, notation)
-    return Section("stability", "Stability", tuple(steps))
+    return Section("stability", tuple(steps))
 
 
 def region_steps(scheme: Scheme, margins: Sequence[Expression], notation: Notation) -> list[Step]:
@@ -172,7 +172,7 @@ def stationary_section(scheme: Scheme, notation: Notation) -> Section:
             check = "it solves that equation, for this scheme's matrices"
             steps.append(Step(say("For {} this is", scheme.name), tuple(explicit), check))
         steps += _bias(scheme, all_entries=not explicit)
-    return Section("stationary", "The stationary law", tuple(steps))
+    return Section("stationary", tuple(steps))
 
 
 @cache

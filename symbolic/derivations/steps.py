@@ -1,6 +1,7 @@
 """A derivation's parts: sections of steps, each a sentence, equations and the check run on them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, TypeAlias
 
 import sympy
@@ -12,29 +13,29 @@ from kinverify.symbolic.symbols import Expression
 # Plain words, free of TeX's special characters, between formulas, `Ref`s and `Cite`s.
 Sentence: TypeAlias = tuple[str | Expression, ...]
 
-
-def equal(*sides: Expression) -> Equation:
-    return Equation(_exact(sides))
-
-
-def less(*sides: Expression) -> Equation:
-    return Equation(_exact(sides), "<")
-
-
-def greater(*sides: Expression) -> Equation:
-    return Equation(_exact(sides), ">")
-
-
-def at_least(*sides: Expression) -> Equation:
-    return Equation(_exact(sides), ">=")
-
-
-def unequal(*sides: Expression) -> Equation:
-    return Equation(_exact(sides), "!=")
+_TITLES = {
+    "summary": "Summary",
+    "flows": "One step",
+    "diffusion": "The diffusion",
+    "spectrum": "Eigenvalues and eigenvectors",
+    "stability": "Stability",
+    "stationary": "The stationary law",
+    "power": "Many steps",
+    "gramian": "The Gramian",
+    "control": "The optimal control",
+    "tv": "The exact total variation distance",
+    "one-shot": "The iterated one-shot coupling",
+    "order": "The weak order",
+}
 
 
-def _exact(sides: tuple[Expression, ...]) -> tuple[Expression, ...]:
-    return tuple(sympy.sympify(side, strict=True) for side in sides)
+def _related(relation: str, *sides: Expression) -> Equation:
+    return Equation(tuple(sympy.sympify(side, strict=True) for side in sides), relation)
+
+
+equal, less, greater, at_least, unequal = (
+    partial(_related, relation) for relation in ("=", "<", ">", ">=", "!=")
+)
 
 
 def say(words: str, *formulas: Expression) -> Sentence:
@@ -113,5 +114,8 @@ def proof(*steps: Step) -> tuple[Step, ...]:
 @dataclass(frozen=True)
 class Section(Typeset):
     key: str
-    title: str
     steps: tuple[Step, ...]
+
+    @property
+    def title(self) -> str:
+        return _TITLES[self.key]

@@ -64,4 +64,4 @@ def summarise(scheme: Scheme, sections: Iterable[Section], condition: Sentence) 
         for sentence, equations in parts
         if equations or sentence is opening
     )
-    return Section("summary", "Summary", shown)
+    return Section("summary", shown)

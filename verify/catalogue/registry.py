@@ -8,19 +8,19 @@ from importlib import import_module
 from kinverify.verify.claims import Claim, Source
 from kinverify.verify.sources import REFERENCES
 
-# The modules that list claims in `CLAIMS`. They import no evidence: see `statements.deferred`.
-_STATEMENTS = (
-    "dynamics.claims",
-    "one_shot.claims",
-    "non_markovian.claims",
-    "couplings.claims",
-    "tv_bounds.claims",
-    "tv_bounds.markovian_claims",
-    "tv_bounds.regularisation",
-    "convergence.claims",
-    "convergence.acceleration_claims",
-    "convergence.cheng",
-)
+# The modules that list claims in `CLAIMS`, each with the topic of those that name no group.
+# They import no evidence: see `statements.deferred`.
+_STATEMENTS = {
+    "dynamics.claims": "dynamics",
+    "one_shot.claims": "couplings",
+    "non_markovian.claims": "couplings",
+    "couplings.claims": "couplings",
+    "tv_bounds.claims": "tv-bounds",
+    "tv_bounds.markovian_claims": "tv-bounds",
+    "tv_bounds.regularisation": "tv-bounds",
+    "convergence.claims": "convergence",
+    "convergence.acceleration_claims": "convergence",
+}
 # A claim also belongs to the group named by the key of its source.
 TOPICS = {
     "core": "the main results on OBABO couplings, by closed form, high precision and simulation",
@@ -36,7 +36,9 @@ TOPICS = {
 def all_claims() -> tuple[Claim, ...]:
     """The catalogue, by source and then by section, with each claim's groups filled in."""
     claims: list[Claim] = [
-        claim for name in _STATEMENTS for claim in import_module(f"{__package__}.{name}").CLAIMS
+        replace(claim, groups=claim.groups or (topic,))
+        for name, topic in _STATEMENTS.items()
+        for claim in import_module(f"{__package__}.{name}").CLAIMS
     ]
     findings = {
         name for claim in claims if claim.corrected_by for name in (claim.name, claim.corrected_by)

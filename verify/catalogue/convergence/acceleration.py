@@ -18,7 +18,7 @@ from kinverify.verify.catalogue.convergence.acceleration_claims import (
     NOISE_VARIANCE,
     STEP,
 )
-from kinverify.verify.catalogue.general_force import in_turn, step
+from kinverify.verify.catalogue.general_force import in_turn, step_under
 from kinverify.verify.catalogue.identities import as_sympy
 from kinverify.verify.claims import Effort
 from kinverify.verify.verdicts import Evidence
@@ -28,10 +28,9 @@ def heavy_ball(effort: Effort, s: str = STEP, variance: str = NOISE_VARIANCE) ->
 
     x0, v0, g0, g1, g2 = sympy.symbols("x0 v0 g0 g1 g2")
     xi = sympy.symbols("xi:4")
-    x1, v1 = step(
-        "OBABO", GAMMA, H, SYMBOLS, gradient=in_turn(g0, g1), state=(x0, v0), noise=xi[:2]
-    )
-    x2, _ = step("OBABO", GAMMA, H, SYMBOLS, gradient=in_turn(g1, g2), state=(x1, v1), noise=xi[2:])
+    step = step_under(in_turn(g0, g1, g1, g2), "OBABO", GAMMA, H, SYMBOLS)
+    x1, v1 = step((x0, v0), xi[:2])
+    x2, _ = step((x1, v1), xi[2:])
     names = {"h": H, "beta": sympy.exp(-GAMMA * H)}
     noise = x2 - (x1 + names["beta"] * (x1 - x0) - as_sympy(s, **names) * g1)
     weights = [noise.diff(normal) for normal in xi[1:3]]

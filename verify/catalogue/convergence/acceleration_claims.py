@@ -30,7 +30,6 @@ CLAIMS = (
         source=Source("bou-rabee"),
         evidence=deferred("convergence.acceleration.heavy_ball"),
         expected=Verdict.PROVED,
-        groups=("convergence",),
         scope="every potential, in every dimension, and all parameters",
     ),
     Claim(
@@ -45,7 +44,6 @@ CLAIMS = (
         source=Source("bou-rabee"),
         evidence=deferred("convergence.acceleration.attracting_cycle"),
         expected=Verdict.PROVED,
-        groups=("convergence",),
         scope="one potential in one dimension, without noise",
         depends_on=("heavy-ball",),
     ),
@@ -58,7 +56,6 @@ CLAIMS = (
         source=Source("bou-rabee"),
         evidence=deferred("convergence.acceleration.gaussian_acceleration"),
         expected=Verdict.PROVED,
-        groups=("convergence",),
         scope="quadratic potentials, and all `0 < m < L`",
     ),
     Claim(
@@ -74,7 +71,6 @@ CLAIMS = (
         source=_SOURCE,
         evidence=deferred("convergence.class_rate.no_acceleration"),
         expected=Verdict.PROVED,
-        groups=("convergence",),
         scope="the worst noise path of synchronous coupling, for all parameters; not the laws",
     ),
     Claim(
@@ -90,7 +86,6 @@ CLAIMS = (
         source=_SOURCE,
         evidence=deferred("convergence.mixing_times.gaussian_mixing"),
         expected=Verdict.TESTED,
-        groups=("convergence",),
         scope="Gaussians with two curvatures, at three condition numbers and one start",
     ),
     Claim(
@@ -103,7 +98,6 @@ CLAIMS = (
         source=_SOURCE,
         evidence=deferred("convergence.mixing_times.bias_floor"),
         expected=Verdict.PROVED,
-        groups=("convergence",),
         scope="quadratic potentials, and every friction and condition number",
     ),
     Claim(
@@ -116,7 +110,6 @@ CLAIMS = (
         source=_SOURCE,
         evidence=deferred("convergence.mixing_times.general_mixing"),
         expected=Verdict.UNDECIDED,
-        groups=("convergence",),
         scope="only one tuning was tried, on one potential in one dimension",
     ),
 )

@@ -1,5 +1,9 @@
 """Published rates of contraction, and relaxation times."""
 
+from dataclasses import replace
+from typing import Any
+
+from kinverify.verify.catalogue.claim_files import from_file
 from kinverify.verify.catalogue.statements import deferred
 from kinverify.verify.claims import Claim, Source
 from kinverify.verify.verdicts import Verdict
@@ -16,7 +20,28 @@ _POINCARE = (
     "to relax is to shrink every centred function by the factor `exp(-1)` in root mean square",
 )
 
+_CHENG_SETTING = (
+    "a quadratic in one dimension, with curvature between `m = L/kappa` and `L`, started at rest "
+    "at distance `D` from its minimum",
+    "their force is `grad(U)/L`, so their position and velocity are ours divided by `sqrt(L)`, "
+    "and their curvature is `alpha*L`",
+)
+
+
+def _cheng(name: str, **fields: Any) -> Claim:
+    """Their number of steps for a W2 accuracy. The search finds the witness by itself."""
+    claim = from_file(name, source=Source("cheng", "Theorem 1"), **fields)
+    return replace(claim, hypotheses=(*_CHENG_SETTING, *claim.hypotheses))
+
+
 CLAIMS = (
+    _cheng(
+        "cheng-theorem-1-as-printed",
+        expected=Verdict.REFUTED,
+        corrected_by="cheng-theorem-1",
+        flaw="too few steps when d/m + D^2 is small",
+    ),
+    _cheng("cheng-theorem-1", expected=Verdict.TESTED),
     Claim(
         name="contraction-table",
         title="Contraction rates of SES and UBU",
@@ -30,7 +55,6 @@ CLAIMS = (
         source=Source("sanz-serna-zygalakis", "Table 1"),
         evidence=deferred("convergence.contraction.table_of_rates"),
         expected=Verdict.CERTIFIED,
-        groups=("convergence",),
         scope="the published cells, at the curvatures `m` and `L` of a quadratic potential",
     ),
     Claim(
@@ -46,7 +70,6 @@ CLAIMS = (
         source=Source("cheng", "Theorem 5"),
         evidence=deferred("convergence.contraction.synchronous_contraction"),
         expected=Verdict.PROVED,
-        groups=("convergence",),
         scope="the diffusion on every potential that the hypotheses allow, in every dimension",
     ),
     Claim(
@@ -58,7 +81,6 @@ CLAIMS = (
         source=Source("summary", "section 2"),
         evidence=deferred("convergence.relaxation.gaussian_relaxation"),
         expected=Verdict.PROVED,
-        groups=("convergence",),
         scope="quadratic potentials, in every dimension",
     ),
     Claim(
@@ -69,7 +91,6 @@ CLAIMS = (
         source=Source("summary", "section 2"),
         evidence=deferred("convergence.relaxation.relaxation_for_any_potential"),
         expected=Verdict.REFUTED,
-        groups=("convergence",),
         corrected_by="relaxation-convex",
         scope="mixtures of two normals in one dimension, at every friction",
         flaw="a barrier slows it at every friction",
@@ -82,7 +103,6 @@ CLAIMS = (
         source=Source("summary", "section 2"),
         evidence=deferred("convergence.relaxation.convex_relaxation"),
         expected=Verdict.UNDECIDED,
-        groups=("convergence",),
         scope="only three convex potentials in one dimension were tried, in floats",
     ),
 )

@@ -1,7 +1,6 @@
 """The source's question: does OBABO mix in sqrt(kappa) log(1/eps) steps?"""
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -25,7 +24,7 @@ from kinverify.verify.catalogue.convergence.acceleration_claims import (
     KINETIC_TIME,
     OVERDAMPED_TIME,
 )
-from kinverify.verify.catalogue.general_force import step
+from kinverify.verify.catalogue.general_force import step_under
 from kinverify.verify.catalogue.identities import as_sympy
 from kinverify.verify.claims import Effort
 from kinverify.verify.verdicts import Evidence, Table
@@ -93,21 +92,14 @@ def _share_on_the_cycle(effort: Effort, scale: float) -> float:
     rng = np.random.default_rng(effort.seed)
     first, second, _ = (scale * float(Fraction(point)) for point in CYCLE)
 
-    def advance(x: Any, v: Any, noise: Iterable[Any]) -> list[Any]:
-        return step(
-            "OBABO",
-            math.log(9 / 4) / h,
-            h,
-            FLOATS,
-            gradient=lambda x: 25 * x - 24 * scale * np.clip((x / scale - 0.99) / 1.02, 0, 1),
-            state=(x, v),
-            noise=noise,
-        )
+    def gradient(x: Any) -> Any:
+        return 25 * x - 24 * scale * np.clip((x / scale - 0.99) / 1.02, 0, 1)
 
-    at_rest, moving = (advance(first, speed, (0, 0))[0] for speed in (0, 1))
+    step = step_under(gradient, "OBABO", math.log(9 / 4) / h, h, FLOATS)
+    at_rest, moving = (step((first, speed), (0, 0))[0] for speed in (0, 1))
     x, v = first, (second - at_rest) / (moving - at_rest)
     for noise in rng.standard_normal((_CYCLE_STEPS, 2, _CYCLE_CHAINS)):
-        x, v = advance(x, v, noise)
+        x, v = step((x, v), noise)
     return float(np.mean(abs(x / first - 1) < 0.1))
 
 

@@ -19,7 +19,6 @@ CLAIMS = (
         source=Source("banerjee-kendall"),
         evidence=deferred("couplings.hypoelliptic.exact_tv"),
         expected=Verdict.PROVED,
-        groups=("couplings",),
         scope="one dimension, equal velocities, and all `t > 0`",
         depends_on=("control-energy", "non-markovian-meeting"),
     ),
@@ -32,7 +31,6 @@ CLAIMS = (
         source=Source("banerjee-kendall"),
         evidence=deferred("couplings.hypoelliptic.markovian_inefficiency"),
         expected=Verdict.UNDECIDED,
-        groups=("couplings",),
         scope="only the one-shot coupling was tried, from one gap",
         depends_on=("one-shot-formula", "kolmogorov-tv"),
     ),
@@ -45,7 +43,6 @@ CLAIMS = (
         source=Source("ben-arous-cranston-kendall"),
         evidence=deferred("couplings.hypoelliptic.switching"),
         expected=Verdict.UNDECIDED,
-        groups=("couplings",),
         scope="only our discrete version was tried, from one gap up to `t = 300`",
     ),
     Claim(
@@ -57,7 +54,6 @@ CLAIMS = (
         source=Source("eberle-guillin-zimmer"),
         evidence=deferred("couplings.hypoelliptic.hybrid"),
         expected=Verdict.TESTED,
-        groups=("couplings",),
         scope="our version of the coupling, at one setting on one double well in one dimension",
     ),
     Claim(
@@ -81,7 +77,6 @@ CLAIMS = (
         source=prompted_by("section 9"),
         evidence=deferred("couplings.lagged_chains.meeting_times"),
         expected=Verdict.TESTED,
-        groups=("couplings",),
         scope="one Gaussian and one double well in one dimension, at three step sizes",
     ),
 )

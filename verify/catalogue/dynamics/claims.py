@@ -62,7 +62,6 @@ def _moments(name: str, source: Source, table: Mapping[str, tuple[str, ...]]) ->
         source=source,
         evidence=partial(deferred("dynamics.invariant_laws.moments"), table=table),
         expected=Verdict.PROVED,
-        groups=("dynamics",),
         scope="quadratic potentials in one dimension, and every stable step",
     )
 
@@ -81,7 +80,6 @@ CLAIMS = (
         source=Source("summary", "section 3"),
         evidence=deferred("dynamics.splitting.solvable_flows"),
         expected=Verdict.PROVED,
-        groups=("dynamics",),
         scope="every potential, in every dimension, and all parameters",
     ),
     Claim(
@@ -164,7 +162,6 @@ CLAIMS = (
         source=Source("summary", "section 1"),
         evidence=deferred("dynamics.invariant_laws.gibbs_invariance"),
         expected=Verdict.PROVED,
-        groups=("dynamics",),
         scope="every potential that the hypotheses allow, in every dimension",
     ),
     Claim(
@@ -176,7 +173,6 @@ CLAIMS = (
         source=Source("summary", "section 1"),
         evidence=deferred("dynamics.invariant_laws.hypoellipticity"),
         expected=Verdict.PROVED,
-        groups=("dynamics",),
         scope="every smooth potential, in every dimension",
     ),
     Claim(
@@ -191,7 +187,6 @@ CLAIMS = (
         source=Source("summary", "section 3"),
         evidence=deferred("dynamics.invariant_laws.weak_order"),
         expected=Verdict.PROVED,
-        groups=("dynamics",),
         scope="every potential that the hypotheses allow, in one dimension",
     ),
     _moments("stationary-moments", Source("leimkuhler-matthews", "Table I"), _TABLE_I),
@@ -235,7 +230,6 @@ CLAIMS = (
         source=_OUTLOOK,
         evidence=deferred("dynamics.other_directions.metropolis"),
         expected=Verdict.TESTED,
-        groups=("dynamics",),
         scope="second moments only, on one quadratic and one double well in one dimension",
     ),
 )

@@ -17,7 +17,7 @@ from kinverify.verify.catalogue import textbook
 from kinverify.verify.catalogue.conclusions import Findings
 from kinverify.verify.catalogue.dynamics.claims import DENSITIES, MOMENTS
 from kinverify.verify.catalogue.dynamics.linear_steps import in_parameters
-from kinverify.verify.catalogue.general_force import in_turn, step
+from kinverify.verify.catalogue.general_force import in_turn, step_under
 from kinverify.verify.catalogue.identities import as_sympy, goes_through
 from kinverify.verify.claims import Effort
 from kinverify.verify.verdicts import Evidence, Table
@@ -117,7 +117,7 @@ def _is_the_update(scheme: str, update: tuple[str, ...]) -> bool:
     before = [names[name] for name in method.visible] + [one * names["R_0"] for one in spread]
     after = [as_sympy(one, **names) for one in update] + [one * names["R_1"] for one in spread]
     gradient = in_turn(-names["f"], -names["g"])
-    ours = step(scheme, GAMMA, H, SYMBOLS, gradient=gradient, state=before, noise=[names["R_1"]])
+    ours = step_under(gradient, scheme, GAMMA, H, SYMBOLS)(before, [names["R_1"]])
     return vanishes(sympy.Matrix(ours) - sympy.Matrix(after))
 
 

@@ -48,7 +48,6 @@ CLAIMS = (
         source=_THE_MAP,
         evidence=deferred("non_markovian.coalescence.meets"),
         expected=Verdict.PROVED,
-        groups=("couplings",),
         scope="OBABO on every potential that the hypotheses allow, in every dimension, and all `n`",
     ),
     Claim(
@@ -60,7 +59,6 @@ CLAIMS = (
         source=_THE_MAP,
         evidence=deferred("non_markovian.coalescence.depends_on_earlier_steps"),
         expected=Verdict.REFUTED,
-        groups=("couplings",),
         corrected_by="coalescence-jacobian",
         scope="one double well in one dimension, at the witness",
         depends_on=("coalescence-meets",),
@@ -79,7 +77,6 @@ CLAIMS = (
         source=_THE_MAP,
         evidence=deferred("non_markovian.coalescence.unit_triangular"),
         expected=Verdict.PROVED,
-        groups=("couplings",),
         scope="OBABO on every potential that the hypotheses allow, in every dimension, and all `n`",
         depends_on=("coalescence-meets",),
     ),
@@ -106,7 +103,6 @@ CLAIMS = (
         source=_THE_COUPLING,
         evidence=deferred("non_markovian.meeting.general_force"),
         expected=Verdict.TESTED,
-        groups=("couplings",),
         scope="one step on one double well in one dimension, from three gaps",
     ),
     Claim(
@@ -118,7 +114,6 @@ CLAIMS = (
         source=_THE_COUPLING,
         evidence=deferred("non_markovian.meeting.only_at_the_horizon"),
         expected=Verdict.TESTED,
-        groups=("couplings",),
         scope="OBABO at one setting, on one quadratic and one double well in one dimension",
     ),
     Claim(

@@ -1,6 +1,7 @@
 """OBABO's coalescence map under a general force: that it meets, and what its Jacobian is."""
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from kinverify.symbolic.algebra.zero_test import vanishes
 from kinverify.symbolic.symbols import GAMMA, SYMBOLS, Expression, H
 from kinverify.verify.catalogue.cases import as_ball, case, figure, high_precision, parameter
 from kinverify.verify.catalogue.conclusions import Findings, Trial
-from kinverify.verify.catalogue.general_force import in_turn, step
+from kinverify.verify.catalogue.general_force import in_turn, step_under
 from kinverify.verify.catalogue.identities import as_sympy
 from kinverify.verify.catalogue.non_markovian.claims import SECOND_MOMENT_BOUND, SHIFTS
 from kinverify.verify.catalogue.non_markovian.meeting import force_free_gaps
@@ -44,19 +45,11 @@ def _symbolic_step(shifts: Sequence[str]) -> tuple[Expression, list[Expression],
     names = {name: sympy.Symbol(name) for name in ("x_0", "v_0", "x_1", "v_1", "D_0", "D_1")}
     eta = sympy.exp(-GAMMA * H / 2)
     constants = {"h": H, "eta": eta, "sigma": sympy.sqrt(1 - eta**2)}
-    first = step("OBABO", GAMMA, H, SYMBOLS, gradient=in_turn(g0, g1), state=(x, v), noise=noise)
-    second = step(
-        "OBABO",
-        GAMMA,
-        H,
-        SYMBOLS,
-        gradient=in_turn(g0 + names["D_0"], g1 + names["D_1"]),
-        state=(x + names["x_0"], v + names["v_0"]),
-        noise=[
-            normal + as_sympy(shift, **names, **constants)
-            for normal, shift in zip(noise, shifts, strict=True)
-        ],
-    )
+    gradient = in_turn(g0, g1, g0 + names["D_0"], g1 + names["D_1"])
+    step = step_under(gradient, "OBABO", GAMMA, H, SYMBOLS)
+    added = [as_sympy(shift, **names, **constants) for shift in shifts]
+    first = step((x, v), noise)
+    second = step((x + names["x_0"], v + names["v_0"]), map(operator.add, noise, added))
     goal = sympy.Matrix([names["x_1"], names["v_1"]])
     return first[0], noise, sympy.Matrix(second) - sympy.Matrix(first) - goal
 
@@ -108,15 +101,7 @@ def depends_on_earlier_steps(
         known = {"h": h, "eta": eta, "sigma": (1 - eta**2).sqrt()}
         shifts = []
         for normal in (0, 1):
-            x, _ = step(
-                "OBABO",
-                gamma,
-                h,
-                BALLS,
-                gradient=gradient,
-                state=(arb(0), arb(0)),
-                noise=(normal, 0),
-            )
+            x, _ = step_under(gradient, "OBABO", gamma, h, BALLS)((0, 0), (normal, 0))
             force_gap = gradient(x + x_1) - gradient(x)
             shifts.append(as_ball(SHIFTS[1], x_0=x_0, x_1=x_1, v_1=v_1, D_1=force_gap, **known))
         shown = {f"first normal {k}": figure(shift) for k, shift in enumerate(shifts)}

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import sympy
 from flint import arb
 
 from kinverify.numeric.arithmetic.floats import FLOATS
+from kinverify.numeric.steered_gaps import steered_gap
 from kinverify.symbolic.algebra.signs import is_positive
 from kinverify.symbolic.algebra.zero_test import vanishes
 from kinverify.symbolic.closed_forms import inverse_form
@@ -26,7 +26,7 @@ from kinverify.verify.catalogue.cases import (
     pair,
 )
 from kinverify.verify.catalogue.conclusions import Findings, Trial
-from kinverify.verify.catalogue.general_force import step
+from kinverify.verify.catalogue.general_force import step_under
 from kinverify.verify.catalogue.identities import as_sympy, bounds_the_tv, reflection_scales_the_gap
 from kinverify.verify.catalogue.non_markovian.claims import FORCE_FREE_BOUND
 from kinverify.verify.catalogue.statements import TV, TWO_WELLS
@@ -50,18 +50,10 @@ _CASES = tuple(
 )
 
 
-def force_free_gaps(point: Case) -> list[tuple[arb, arb]]:
+def force_free_gaps(point: Case) -> list[tuple[arb, ...]]:
     """The gap trajectory of least energy when there is no force, in balls."""
     free, n = kernel_at(point | {"alpha": "0"}), int(point["n"])
-    whole, gap = free.repeated(n), pair(point, "gap")
-    pull = whole.covariance.inverse.apply(*whole.transition.apply(*gap))
-    gaps = [gap]
-    for k in range(1, n):
-        done, left = free.repeated(k), free.repeated(n - k)
-        x, v = done.transition.apply(*gap)
-        closed_x, closed_v = (done.covariance @ left.transition.transpose).apply(*pull)
-        gaps.append((x - closed_x, v - closed_v))
-    return [*gaps, (0, 0)]
+    return [steered_gap(free, n, k, pair(point, "gap")) for k in range(n + 1)]
 
 
 def _force_free_trial(effort: Effort, point: Case, tv: str) -> Trial:
@@ -91,10 +83,7 @@ def _force_free_trial(effort: Effort, point: Case, tv: str) -> Trial:
 
 def _stays_apart_after_a_rejection() -> dict[str, bool]:
     x, v, *noise = sympy.symbols("x v xi1 xi2")
-    gradient = sympy.Function("g")
-    end = sympy.Matrix(
-        step("OBABO", GAMMA, H, SYMBOLS, gradient=gradient, state=(x, v), noise=noise)
-    )
+    end = step_under(sympy.Function("g"), "OBABO", GAMMA, H, SYMBOLS)((x, v), noise)
     # The new position ignores the second normal, so the Jacobian is triangular.
     triangular = vanishes(end[0].diff(noise[1]))
     return {
@@ -145,24 +134,15 @@ def _one_step_tv(point: Case, gap: tuple[float, float]) -> float:
     """The TV between OBABO's kernels from 0 and from the gap on the two wells, by quadrature."""
 
     gamma, h = float(point["gamma"]), float(point["h"])
-
-    def end(start: tuple[float, float], *noise: Any) -> list[Any]:
-        return step(
-            "OBABO",
-            gamma,
-            h,
-            FLOATS,
-            gradient=lambda x: x - 2 * np.sin(x),
-            state=start,
-            noise=noise,
-        )
+    step = step_under(lambda x: x - 2 * np.sin(x), "OBABO", gamma, h, FLOATS)
 
     axis, width = np.linspace(-7, 7, 501, retstep=True)
     first, second = np.meshgrid(axis, axis)
-    x, v = end((0, 0), first, second)
+    x, v = step((0, 0), (first, second))
     # The noise that takes the other chain to the same point. Both Jacobians are the same constant.
-    other_first = (x - end(gap, 0, 0)[0]) / (end(gap, 1, 0)[0] - end(gap, 0, 0)[0])
-    other_second = (v - end(gap, other_first, 0)[1]) / (end(gap, 0, 1)[1] - end(gap, 0, 0)[1])
+    x_0, v_0 = step(gap, (0, 0))
+    other_first = (x - x_0) / (step(gap, (1, 0))[0] - x_0)
+    other_second = (v - step(gap, (other_first, 0))[1]) / (step(gap, (0, 1))[1] - v_0)
     densities = np.exp(-np.array([first**2 + second**2, other_first**2 + other_second**2]) / 2)
     return float(1 - densities.min(axis=0).sum() * width**2 / (2 * np.pi))
 

@@ -53,7 +53,6 @@ CLAIMS = (
         source=prompted_by("section 7.3, Theorem 5.1"),
         evidence=deferred("one_shot.formula.regular_noise"),
         expected=Verdict.PROVED,
-        groups=("couplings",),
         scope="quadratic potentials in one dimension, and all parameters",
     ),
     Claim(
@@ -65,7 +64,6 @@ CLAIMS = (
         source=Source("summary", "section 7.3"),
         evidence=deferred("one_shot.formula.stays_together"),
         expected=Verdict.TESTED,
-        groups=("couplings",),
         scope="OBABO at one setting, on one quadratic and one double well in one dimension",
     ),
     Claim(
@@ -77,7 +75,6 @@ CLAIMS = (
         source=prompted_by("section 7.3"),
         evidence=deferred("one_shot.formula.overdamped_is_maximal"),
         expected=Verdict.PROVED,
-        groups=("couplings",),
         scope="quadratic potentials in one dimension, all parameters that the hypotheses allow, "
         "and all `n`",
         depends_on=("one-shot-formula", "control-energy"),
@@ -90,7 +87,6 @@ CLAIMS = (
         source=Source("summary", "section 7.3, Theorem 5.1"),
         evidence=deferred("one_shot.tails.one_shot_tail"),
         expected=Verdict.TESTED,
-        groups=("couplings",),
         scope="OBABO at one setting, on one quadratic potential in one dimension",
     ),
     Claim(
@@ -101,7 +97,6 @@ CLAIMS = (
         source=Source("summary", "section 8"),
         evidence=deferred("one_shot.tails.non_markovian_tail"),
         expected=Verdict.TESTED,
-        groups=("couplings",),
         scope="OBABO at one setting, on one quadratic potential in one dimension",
     ),
     Claim(
@@ -113,7 +108,6 @@ CLAIMS = (
         source=_SECTION,
         evidence=deferred("one_shot.step_size_loss.loss_for_the_exact_kernel"),
         expected=Verdict.PROVED,
-        groups=("couplings",),
         scope="no force, in one dimension, and every friction",
         depends_on=("one-shot-formula",),
     ),
@@ -126,7 +120,6 @@ CLAIMS = (
         source=_SECTION,
         evidence=deferred("one_shot.step_size_loss.loss_read_for_obabo"),
         expected=Verdict.REFUTED,
-        groups=("couplings",),
         corrected_by="step-size-loss-obabo",
         scope="no force, in one dimension, at the witness's friction and step",
         depends_on=("one-shot-formula", "control-energy"),
@@ -141,7 +134,6 @@ CLAIMS = (
         source=prompted_by("section 7.3"),
         evidence=deferred("one_shot.step_size_loss.loss_for_obabo"),
         expected=Verdict.PROVED,
-        groups=("couplings",),
         scope="no force, in one dimension, and every friction",
         depends_on=("one-shot-formula",),
     ),
@@ -155,7 +147,6 @@ CLAIMS = (
         source=prompted_by("section 9"),
         evidence=deferred("one_shot.step_size_loss.advantage"),
         expected=Verdict.TESTED,
-        groups=("couplings",),
         scope="two quadratics in one dimension, one friction and one gap, at three step sizes",
         depends_on=("one-shot-formula", "control-energy", "non-markovian-meeting"),
     ),

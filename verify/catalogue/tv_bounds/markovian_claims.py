@@ -23,7 +23,6 @@ CLAIMS = (
         source=_SOURCE,
         evidence=deferred("tv_bounds.markovian_limits.every_gap"),
         expected=Verdict.REFUTED,
-        groups=("tv-bounds",),
         corrected_by="markovian-lower-bound",
         scope="the zero gap only",
         flaw="the gap must not be 0",
@@ -37,7 +36,6 @@ CLAIMS = (
         source=_SOURCE,
         evidence=deferred("tv_bounds.markovian_limits.continuous_bound"),
         expected=Verdict.PROVED,
-        groups=("tv-bounds",),
         scope=_EVERY_COUPLING,
     ),
     Claim(
@@ -49,7 +47,6 @@ CLAIMS = (
         source=_SOURCE,
         evidence=deferred("tv_bounds.markovian_limits.discrete_bound_for_obabo"),
         expected=Verdict.REFUTED,
-        groups=("tv-bounds",),
         corrected_by="discrete-lower-bound",
         scope="OBABO on one quadratic potential, at the witness's step",
         depends_on=("one-shot-formula",),
@@ -72,7 +69,6 @@ CLAIMS = (
         source=_SOURCE,
         evidence=deferred("tv_bounds.markovian_limits.discrete_bound"),
         expected=Verdict.PROVED,
-        groups=("tv-bounds",),
         scope=f"{_EVERY_COUPLING}, and every step",
     ),
 )

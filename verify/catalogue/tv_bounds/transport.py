@@ -49,12 +49,7 @@ def _mixture_tv(first: Array, second: Array) -> float:
         np.exp(-((grid - at[:, None]) ** 2) / 2) for grid, at in zip((x, v), means.T, strict=True)
     )
     signs = np.repeat([1, -1], _ATOMS) / (_ATOMS * 2 * np.pi)
-    return float(
-        abs(np.einsum("k,ki,kj->ij", signs, across, along)).sum()
-        * (x[1] - x[0])
-        * (v[1] - v[0])
-        / 2
-    )
+    return float(abs((across.T * signs) @ along).sum() * (x[1] - x[0]) * (v[1] - v[0]) / 2)
 
 
 def _worst_mixtures(effort: Effort, point: Case, spread: float, bound: str) -> Trial:
