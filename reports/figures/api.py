@@ -157,4 +157,4 @@ def prepare_to_draw(pool: Pool, meanwhile: Callable[[], object]) -> None:
 
 
 def _draw_nothing(_: int) -> None:
-    Chart("", "", (), lambda chart, figure: figure.suptitle("$x$")).files(("pdf",))
+    Chart("", "", (), lambda chart, figure: figure.subplots().set_title("$x$")).files(("pdf",))

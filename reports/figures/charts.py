@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinverify.model.errors import InputError, quoted
-from kinverify.model.schemes import Scheme
 from kinverify.model.threads import PROCESS_STATE
 from kinverify.reports.figures.labels import label_text
 from kinverify.reports.latex.formulas import Printer
@@ -53,11 +52,6 @@ _STYLE = {
     "figure.constrained_layout.wspace": 0.06,
     "savefig.dpi": _DPI,
 }
-_SCHEME_PHRASES = {
-    "exact": "the diffusion's exact kernel",
-    "overdamped": "the overdamped Euler scheme",
-    "Kolmogorov": "the Kolmogorov diffusion",
-}
 _NO_DATES = {"pdf": {"CreationDate": None}, "png": {}}
 
 
@@ -78,11 +72,6 @@ def own_style() -> Iterator[None]:
 
 class Undrawable(InputError):
     """The scheme lacks what the figure would show."""
-
-
-def in_words(scheme: Scheme) -> str:
-    """A scheme's name as it stands in a sentence."""
-    return _SCHEME_PHRASES.get(scheme.name, scheme.name)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from kinverify.reports.figures.charts import (
     Chart,
     Row,
     Undrawable,
-    in_words,
 )
 from kinverify.reports.figures.one_shot import curves, last_step
 from kinverify.reports.figures.parameters import Request, values_text
@@ -55,7 +54,7 @@ def couplings(request: Request) -> Chart:
         except InputError:
             absent.append(name)
     caption = (
-        f"Couplings of {in_words(request.scheme)} with {values}. Left: the chance of not "
+        f"Couplings of {request.scheme.phrase} with {values}. Left: the chance of not "
         "having met. Lines are formulas, and no coupling can go below the exact `tv`. Points are "
         f"simulations of {_PAIRS:,} pairs each, with {_CONFIDENCE:.0%} intervals that are mostly "
         "smaller than the markers; those of one-shot and of the non-Markovian coupling are "

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kinverify.model.flows import diffusion_drift
 from kinverify.numeric.arithmetic.floats import FLOATS, Array
 from kinverify.numeric.kernels import step_kernel
-from kinverify.reports.figures.charts import BLUE, RED, Chart, Undrawable, in_words
+from kinverify.reports.figures.charts import BLUE, RED, Chart, Undrawable
 from kinverify.reports.figures.parameters import Request
 
 # These are gamma h and alpha h^2 (alpha h without a velocity), which have no units.
@@ -55,7 +55,7 @@ def eigenvalues(request: Request) -> Chart:
             "is stable in the shaded region, where they are real (orange) or complex (blue)."
         )
     caption = (
-        f"The eigenvalues `mu` of one step of {in_words(scheme)}{at_friction}, as `{stiffness}` "
+        f"The eigenvalues `mu` of one step of {scheme.phrase}{at_friction}, as `{stiffness}` "
         f"goes from 0 to {locus[-1]:g}. The dashed lines are the diffusion's over the same time, "
         "and red marks an unstable step. Left: in the complex plane, with the unit circle; dots "
         f"are labelled by `{stiffness}`. {panels}"

@@ -9,17 +9,7 @@ from matplotlib.figure import Figure
 
 from kinverify.model.limits import MAX_STEPS
 from kinverify.numeric.exact.api import exact
-from kinverify.reports.figures.charts import (
-    BLUE,
-    DIGITS,
-    GREEN,
-    GREY,
-    RED,
-    Chart,
-    Row,
-    Undrawable,
-    in_words,
-)
+from kinverify.reports.figures.charts import BLUE, DIGITS, GREEN, GREY, RED, Chart, Row, Undrawable
 from kinverify.reports.figures.parameters import Request, values_text
 
 _CURVE_POINTS = 80
@@ -58,7 +48,7 @@ def decay(request: Request) -> Chart:
     rows = tuple(row for changes in panels.values() for row in curves(request, **changes))
     has_one_shot = any(row["one_shot"] is not None for row in rows)
     caption = (
-        f"The exact `tv` between two chains of {in_words(scheme)}"
+        f"The exact `tv` between two chains of {scheme.phrase}"
         + ", and the chance that the one-shot coupling has not met" * has_one_shot
         + f", with {values_text(values)}."
         + " The regimes are named after the diffusion's." * has_regimes
@@ -97,7 +87,7 @@ def step_size_loss(request: Request) -> Chart:
             row = {"T": float(horizon * unit), "h": float(h * unit), "tv": tv, "one_shot": one_shot}
             rows.append(row | {"ratio": one_shot / tv})
     caption = (
-        f"What the one-shot coupling loses as the step shrinks, for {in_words(scheme)} with "
+        f"What the one-shot coupling loses as the step shrinks, for {scheme.phrase} with "
         f"{values_text(request.setting())}, at fixed horizons `T = h*n`. Left: its chance of not "
         "having met (solid) and the exact `tv` (dashed). Right: their ratio, beside the line "
         "`1/h`. A curve levels off where the chance nears 1."

@@ -10,17 +10,7 @@ from kinverify.model.numbers import write_number
 from kinverify.numeric.arithmetic.balls import BALLS, ball, working_precision
 from kinverify.numeric.kernels import step_kernel
 from kinverify.numeric.steered_gaps import steered_gap
-from kinverify.reports.figures.charts import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    RED,
-    Chart,
-    Row,
-    Undrawable,
-    in_words,
-)
+from kinverify.reports.figures.charts import BLUE, GREEN, GREY, ORANGE, RED, Chart, Row, Undrawable
 from kinverify.reports.figures.parameters import Request, values_text
 
 # Each horizon in fifths of the longest.
@@ -41,7 +31,7 @@ def trajectories(request: Request) -> Chart:
         rows = [row for alpha in curvatures for n in horizons for row in _path(request, alpha, n)]
     values = {"gamma": request.gamma} if "gamma" in scheme.parameters else {}
     caption = (
-        f"Gap trajectories of least control energy for {in_words(scheme)} with "
+        f"Gap trajectories of least control energy for {scheme.phrase} with "
         f"{values_text({**values, 'h': h, 'gap': request.gap(1, 1)})} to 0 in the time `T = h*n`. "
         + "Each dot is one step. " * (horizons[-1] <= _MOST_DOTS)
         + "The dashed line is the gap without control, as under the synchronous coupling."

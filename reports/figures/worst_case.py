@@ -14,15 +14,7 @@ from kinverify.model.errors import InputError
 from kinverify.model.numbers import write_number
 from kinverify.numeric.worst_case.api import Question, WorstCase
 from kinverify.numeric.worst_case.settings import Setting
-from kinverify.reports.figures.charts import (
-    BLUE,
-    GREY,
-    RED,
-    Chart,
-    Row,
-    Undrawable,
-    in_words,
-)
+from kinverify.reports.figures.charts import BLUE, GREY, RED, Chart, Row, Undrawable
 from kinverify.reports.figures.parameters import Request, roughly
 
 _POINTS, _GRID = 17, 60
@@ -100,7 +92,7 @@ def chart_of(question: Question) -> Chart:
     low, high = (write_number(Fraction(str(end))) for end in (setting.low, setting.high))
     rows = _curve(question, axis)
     caption = (
-        f"The worst {_named(question)} of {in_words(setting.scheme)} over all potentials with "
+        f"The worst {_named(question)} of {setting.scheme.phrase} over all potentials with "
         f"Hessians between {low} and {high}, and over the quadratic ones."
     )
     if "gamma" in setting.scheme.parameters and setting.low > 0:

@@ -109,7 +109,7 @@ def report(
 
     problems = [problem for one in chosen if not is_built_in(one) for problem in one.problems]
     # A scheme that was built in Python may hold what no other process can load.
-    can_send = all(map(_has_name, [named_scheme, *(problem.scheme for problem in problems)]))
+    can_send = all(one.is_built_in for one in (*schemes, *(case.scheme for case in problems)))
     pool = Pool(min(workers, _MOST_DRAWING) if can_send else 1)
     # Only certification has a use for the workers while a claim file is checked.
     if problems and not certify:
@@ -139,7 +139,9 @@ def report(
         "gap": ",".join(write_number(at[name]) for name in ("dx", "dv") if name in at),
         "seed": str(seed),
     }
-    has_objects = (symbols and not options["notation"]) or not _has_name(named_scheme)
+    has_objects = (symbols and not options["notation"]) or (
+        named_scheme and not named_scheme.is_built_in
+    )
     files_of = {
         id(claim): _portable(one) for claim, one in found if isinstance(one, str | PathLike)
     }
@@ -206,14 +208,6 @@ def _write(
             message = f"{error.message}; {folder.path / MAIN} is written"
             raise MissingTexError(message, error.option) from None
     return files, folder.replace(files)
-
-
-def _has_name(scheme: Scheme | None) -> bool:
-    """Whether a command can name it, as it cannot a scheme that was built in Python."""
-    try:
-        return scheme is None or read_linear_scheme(scheme.name) == scheme
-    except InputError:
-        return False
 
 
 def _portable(name: str | PathLike[str]) -> str:

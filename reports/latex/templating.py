@@ -8,7 +8,6 @@ from functools import cache
 import jinja2
 from jinja2.runtime import Context
 
-from kinverify.reports.figures.charts import in_words
 from kinverify.reports.latex.escaping import escape, listed, typewriter
 from kinverify.reports.latex.formulas import Printer
 from kinverify.reports.latex.naming import rate_text
@@ -45,7 +44,6 @@ def _environment() -> jinja2.Environment:
         "listed": listed,
         "title_of": lambda name: built_in(name).title,
         "without_indent": lambda latex: latex.removesuffix(r"\smallskip\noindent"),
-        "in_words": in_words,
         "capital": _capital,
         "sentence": _sentence,
         "source_label": source_label,

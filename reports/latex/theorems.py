@@ -19,7 +19,6 @@ from kinverify.model.formulas import (
 )
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.quantities.table import QUANTITIES
-from kinverify.reports.figures.charts import in_words
 from kinverify.reports.latex.derivation import steps_latex
 from kinverify.reports.latex.displays import display
 from kinverify.reports.latex.escaping import escape, listed
@@ -218,7 +217,7 @@ class Theorem:
     def statement(self) -> str:
         problem = self.problem
         assumed = [self.inline(chained(links)) for links in problem.stated_hypotheses]
-        names = [escape(in_words(one.scheme)) for one in self.problems] if self.schemes else []
+        names = [escape(one.scheme.phrase) for one in self.problems] if self.schemes else []
         claims = [self._written_out(chained(links)) for links in problem.stated_claims]
         return "\n".join(
             [

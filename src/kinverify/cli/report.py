@@ -5,12 +5,22 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from kinverify.cli.options import Budget, Certify, Json, Seed, Sharpen, Status, Thorough, Workers
+from kinverify.cli.options import (
+    Budget,
+    Certify,
+    Json,
+    Seed,
+    Sharpen,
+    Status,
+    Thorough,
+    Workers,
+)
 
 EXAMPLE = "kinverify report --scheme BAOAB --out baoab-report"
 
 
 def report(
+    context: typer.Context,
     out: Annotated[str, Option(metavar="DIR", help="The folder to write into.")],
     claims: Annotated[
         list[str] | None,
@@ -60,29 +70,9 @@ def report(
     from kinverify.reports.terminal import report as output
     from kinverify.reports.terminal.console import print_json, print_lines
 
-    written = api.report(
-        *(claims or []),
-        out=out,
-        scheme=scheme,
-        pdf=pdf,
-        sharpen=sharpen or (),
-        certify=certify,
-        budget=budget,
-        thorough=thorough,
-        prefix=prefix,
-        notation=notation,
-        columns=columns,
-        headings=headings,
-        gamma=gamma,
-        h=h,
-        n=n,
-        alpha=alpha,
-        gap=gap,
-        m=m,
-        L=L,
-        seed=seed,
-        workers=workers,
-    )
+    options = context.params | {"sharpen": sharpen or ()}
+    del options["claims"], options["json"]
+    written = api.report(*(claims or []), **options)
     if json:
         print_json(output.report_json(written))
     else:

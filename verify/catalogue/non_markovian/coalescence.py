@@ -101,7 +101,7 @@ def depends_on_earlier_steps(
         known = {"h": h, "eta": eta, "sigma": (1 - eta**2).sqrt()}
         shifts = []
         for normal in (0, 1):
-            x, _ = step_under(gradient, "OBABO", gamma, h, BALLS)((0, 0), (normal, 0))
+            x, _ = step_under(gradient, "OBABO", gamma, h, BALLS)([arb(0)] * 2, (normal, 0))
             force_gap = gradient(x + x_1) - gradient(x)
             shifts.append(as_ball(SHIFTS[1], x_0=x_0, x_1=x_1, v_1=v_1, D_1=force_gap, **known))
         shown = {f"first normal {k}": figure(shift) for k, shift in enumerate(shifts)}
