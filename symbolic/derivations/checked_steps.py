@@ -80,7 +80,7 @@ class Notation:
 
     def require(self, left: Expression, right: Expression) -> None:
         if not self.agree(left, right):
-            raise ProofError(f"could not prove that {text(left)} = {text(right)}")
+            raise ProofError(f"could not prove that {text(equal(left, right))}")
 
     def shortest(self, expression: Expression, room: float = LINE - 8) -> Expression | None:
         """The shortest factored form, entry by entry, or None if it is wider than `room`."""

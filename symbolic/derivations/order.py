@@ -21,6 +21,7 @@ from kinverify.symbolic.derivations.weak_error import (
     WeakError,
     generator,
     generator_terms,
+    is_near_identity,
     weak_error,
 )
 from kinverify.symbolic.errors import ProofError
@@ -58,7 +59,7 @@ class LocalErrors:
 
     @property
     def order(self) -> int | None:
-        repeated = [error[0] - 1 for error in (self.transition, self.covariance) if error]
+        repeated = [max(error[0] - 1, 0) for error in (self.transition, self.covariance) if error]
         return min(repeated + ([self.start[0]] if self.start else []), default=None)
 
 
@@ -94,9 +95,10 @@ def order_section(scheme: Scheme) -> tuple[Section, int | None, str | None]:
             steps = exactness_steps(scheme)
         except ProofError:
             unknown = "its error on quadratic potentials lies beyond the terms that are expanded"
-    elif scheme.memory:
-        words = "The generators are not expanded for a scheme with memory, so this order is shown "
-        steps = [*_on_quadratics(scheme), Step(say(words + "for quadratic potentials only."))]
+    elif scheme.memory or not is_near_identity(scheme):
+        kind = "memory" if scheme.memory else "a map far from the identity"
+        words = "The generators are not expanded for a scheme with {}, so this order is shown for "
+        steps = [*_on_quadratics(scheme), Step(say(words + "quadratic potentials only.", kind))]
     elif error := weak_error(scheme):
         order, steps = error.order, [*_on_quadratics(scheme), *general_steps(scheme)]
     else:
@@ -152,7 +154,7 @@ def _on_quadratics(scheme: Scheme) -> list[Step]:
         say("So on quadratic potentials the weak order is {}.", str(errors.order))
         if errors.order
         else say(
-            "The error is as large as the step itself, so the scheme is not consistent: it does "
+            "The error is at least as large as the step, so the scheme is not consistent: it does "
             "not follow this diffusion, however small the step."
         )
     )

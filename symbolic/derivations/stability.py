@@ -18,7 +18,12 @@ from kinverify.symbolic.closed_forms import (
 )
 from kinverify.symbolic.derivations import diffusion
 from kinverify.symbolic.derivations.checked_steps import Notation
-from kinverify.symbolic.derivations.expansions import KNOWN_TERMS, by_expansion, truncated
+from kinverify.symbolic.derivations.expansions import (
+    KNOWN_TERMS,
+    by_expansion,
+    first_term,
+    truncated,
+)
 from kinverify.symbolic.derivations.spectrum import ANY_SCHEME
 from kinverify.symbolic.derivations.steps import (
     Ref,
@@ -54,8 +59,6 @@ from kinverify.symbolic.symbols import (
 )
 
 BALANCE = equal(S, total(sandwich(A, S), Q))
-# S is a quotient whose two parts both start at h^3.
-_BIAS_TERMS = KNOWN_TERMS - 3
 _NEVER_STABLE = (
     "the determinant is 1 for all parameters, as the scheme has no friction",
     "1 is an eigenvalue for all parameters, as the scheme lacks a drift or a force",
@@ -206,20 +209,24 @@ def _bias(scheme: Scheme, *, all_entries: bool) -> list[Step]:
         return []
     notation = Notation(step.equilibrium()[2]).assume({S: STATIONARY})
     known = notation.entries(named_entries("s"), S).definitions
+    # S is a quotient whose two parts both start at h^3, or later if the friction is faint.
+    lost, _ = first_term(sympy.Mul(*MARGINS), known, KNOWN_TERMS) or (KNOWN_TERMS, 0)
+    if not (terms := KNOWN_TERMS - max(lost, 3)):
+        return []
     try:
-        series = taylor(S, known, _BIAS_TERMS)
+        series = taylor(S, known, terms)
     except ExpansionError:
         return []
     expansions, targets = [], []
     for place in ((0, 0), (0, 1), (1, 1)):
         name = named_entries("s")[place]
         targets.append(equal(name, diffusion.equilibrium()[place]))
-        power = next((k for k in range(1, _BIAS_TERMS) if series[k][place] != 0), None)
+        power = next((k for k in range(1, terms) if series[k][place] != 0), None)
         if power is not None:
             correction = factored(series[power][place] * H**power) + Remainder(H ** (power + 1))
             expansions.append(equal(name, series[0][place] + correction))
         elif all_entries:
-            expansions.append(equal(name, series[0][place] + Remainder(H**_BIAS_TERMS)))
+            expansions.append(equal(name, series[0][place] + Remainder(H**terms)))
     words = (
         "Write {} for the entries of {}. The diffusion has {}, {} and {}. For small {}, the "
         "scheme has"

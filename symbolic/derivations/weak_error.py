@@ -16,7 +16,7 @@ from kinverify.model.schemes import Scheme
 from kinverify.symbolic.algebra.factoring import written
 from kinverify.symbolic.algebra.ratios import Polynomial, Ratio, coefficients
 from kinverify.symbolic.algebra.series import taylor_polynomial
-from kinverify.symbolic.algebra.zero_test import Field
+from kinverify.symbolic.algebra.zero_test import Field, vanishes
 from kinverify.symbolic.derivations.models import V, X, diffusion_of
 from kinverify.symbolic.symbols import ALPHA, GAMMA, SYMBOLS, Expression, H
 
@@ -50,9 +50,15 @@ def generator(scheme: Scheme) -> dict[tuple[int, int], Expression]:
     return generator_terms(drift, model.noise_rate)
 
 
+def is_near_identity(scheme: Scheme) -> bool:
+    """Whether every sub-flow does nothing in no time, as a fixed refreshment of v does not."""
+    stages = set(scheme.stages(GAMMA, H, SYMBOLS))
+    return all(vanishes(_cumulants(stage, scheme.state).subs(H, 0)) for stage in stages)
+
+
 @cache
 def weak_error(scheme: Scheme) -> WeakError | None:
-    """For a scheme without memory. None if its order is above two."""
+    """For a scheme near the identity and without memory. None if its order is above two."""
     stages = scheme.stages(GAMMA, H, SYMBOLS)
     cumulants = {stage: _cumulants(stage, scheme.state) for stage in set(stages)}
     operators = _Operators(cumulants.values())
@@ -69,6 +75,7 @@ def weak_error(scheme: Scheme) -> WeakError | None:
     return None
 
 
+@cache
 def _cumulants(stage: Stage[Expression], state: Coordinates) -> Expression:
     """Their exponential is f's Taylor series, averaged over the stage's Gaussian move."""
     before, by = (sympy.Matrix(pair[: len(state)]) for pair in ((X, V), (_BY_X, _BY_V)))

@@ -42,6 +42,14 @@ def shake(gamma, t, arithmetic):
     return Stage(var_x=2 * t)
 
 
+def refresh(gamma, t, arithmetic):
+    return Stage(v_from_v=arithmetic.number(3) / 5, var_v=arithmetic.number(16) / 25)
+
+
+def faint(gamma, t, arithmetic):
+    return Stage(v_from_v=1 / (1 + t**4 + t**7), var_v=2 * t**4)
+
+
 def overdamped(letter, stage, state=("x",)):
     return Flow(letter, "flow", stage, state, ("h", "alpha"))
 
@@ -53,6 +61,8 @@ ROOTS = Scheme(
     "roots", (overdamped("L", unit_memory, ("x", "r")), overdamped("N", unit_shift, ("x", "r")))
 )
 SPLIT = Scheme("split", (overdamped("W", shake), overdamped("F", push), overdamped("W", shake)))
+# Generalised HMC refreshes the velocity by as much at every step size.
+GHMC = Scheme("GHMC", (Flow("R", "refresh", refresh), flows.KICK, flows.DRIFT, flows.KICK))
 
 
 @pytest.mark.parametrize(
@@ -66,6 +76,7 @@ SPLIT = Scheme("split", (overdamped("W", shake), overdamped("F", push), overdamp
         (NAMESAKES, 0, set()),
         (ROOTS, None, {"one_shot", "order"}),
         (SPLIT, 1, set()),
+        (GHMC, 0, {"one_shot"}),
     ],
     ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
@@ -94,6 +105,14 @@ def test_the_printed_covariance_allows_for_the_shared_draw(scheme):
         reader.learn(equation)
     printed = reader.value(reader.equations("gramian", "G_n")[0].sides[-1])
     assert close(printed, recursion(scheme, *POINT, n)[1])
+
+
+def test_a_faint_friction_leaves_fewer_terms_of_the_stationary_law_known():
+    """The velocity's variance is 1 - h^3 + ..., by the friction's h^7, which is not expanded."""
+    scheme = Scheme("faint", (Flow("F", "faint", faint), flows.KICK, flows.DRIFT, flows.KICK))
+    steps = derive(scheme).section("stationary").steps
+    printed = [text(one) for step in steps for one in step.equations]
+    assert "s_22 = 1 + O(h)" in printed
 
 
 @pytest.mark.parametrize("scheme", ["overdamped", "LM"])
