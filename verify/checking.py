@@ -13,6 +13,7 @@ from kinverify.model.limits import MAX_SECONDS
 from kinverify.model.notebook import Typeset
 from kinverify.model.numbers import NumberLike, read_assignments, read_positive, read_seed
 from kinverify.model.progress import progress
+from kinverify.model.schemes import SchemeLike
 from kinverify.model.tokens import match_name, spell_out
 from kinverify.numeric.parallel import Pool, read_pool
 from kinverify.verify.catalogue.registry import all_claims
@@ -64,6 +65,7 @@ def check(
     budget: NumberLike = ...,
     certificate: str | PathLike[str] | None = ...,
     recheck: str | PathLike[str] | None = ...,
+    scheme: SchemeLike | Sequence[SchemeLike] = ...,
     seed: NumberLike = ...,
     workers: NumberLike | None = ...,
     scheduler: str | None = ...,
@@ -80,6 +82,7 @@ def check(
     budget: NumberLike = Effort.budget,
     certificate: str | PathLike[str] | None = None,
     recheck: str | PathLike[str] | None = None,
+    scheme: SchemeLike | Sequence[SchemeLike] = (),
     seed: NumberLike = 0,
     workers: NumberLike | None = None,
     scheduler: str | None = None,
@@ -87,13 +90,17 @@ def check(
     """Check built-in claims (by name or group), claim files and `Bound`s; by default, all.
 
     The keywords are the options of `kinverify check`. With `list`, the claims are only returned.
+    `scheme` gives `recheck` the schemes of your own that its certificate names.
     """
     if recheck is not None:
         if claims or list or sharpen or certify or at or certificate:
             raise InputError("takes a certificate alone, which holds its own claim", "recheck")
         from kinverify.verify.bounds.api import recheck_certificate
 
-        return CheckResult((recheck_certificate(Path(recheck), read_pool(workers, scheduler)),))
+        pool = read_pool(workers, scheduler)
+        return CheckResult((recheck_certificate(Path(recheck), pool, scheme),))
+    if scheme:
+        raise InputError("is only for recheck: a claim names its own scheme", "scheme")
     chosen = select_claims(claims)
     if list:
         return chosen

@@ -47,7 +47,7 @@ def refresh(gamma, t, arithmetic):
 
 
 def faint(gamma, t, arithmetic):
-    return Stage(v_from_v=1 / (1 + t**4 + t**7), var_v=2 * t**4)
+    return Stage(v_from_v=1 - t**4 - t**7, var_v=1 - (1 - t**4) ** 2)
 
 
 def overdamped(letter, stage, state=("x",)):
