@@ -1,5 +1,7 @@
 """What a derivation and a theorem start from: the diffusion, and the scheme's update rules."""
 
+from functools import cache
+
 import sympy
 from sympy import ImmutableMatrix, Symbol
 
@@ -113,6 +115,7 @@ def _rules(flow: Flow, stage: Stage[Expression], scheme: Scheme) -> list[Equatio
     return rules
 
 
+@cache
 def _short(coefficient: Expression) -> Expression:
     value = sympy.sympify(coefficient)
     return min(factored(value), sympy.expand(value), key=width)

@@ -31,19 +31,20 @@ KNOWN_TERMS = 7
 
 
 @cache
+def _expanded(rows: Rows[Expression]) -> Expression:
+    return taylor_polynomial(sympy.ImmutableMatrix(rows), KNOWN_TERMS)
+
+
+@cache
 def truncated(scheme: Scheme) -> VisibleStep | None:
     """The step up to a remainder O(h^KNOWN_TERMS), which is quick for long words.
 
     None if a sub-flow has no expansion in whole powers of h, with polynomial coefficients.
     """
     stages, state = scheme.stages(GAMMA, H, SYMBOLS), scheme.state
-
-    def expanded(rows: Rows[Expression]) -> Expression:
-        return taylor_polynomial(sympy.ImmutableMatrix(rows), KNOWN_TERMS)
-
     try:
         series = {
-            stage: (expanded(stage.matrix(ALPHA, state)), expanded(stage.covariance(state)))
+            stage: (_expanded(stage.matrix(ALPHA, state)), _expanded(stage.covariance(state)))
             for stage in set(stages)
         }
     except ExpansionError:

@@ -1,5 +1,6 @@
 """The diffusions that schemes follow, on the potential alpha x^2/2."""
 
+from functools import cache
 from typing import NamedTuple
 
 import sympy
@@ -21,15 +22,6 @@ class Diffusion(NamedTuple):
     drift: Expression
     noise_rate: Expression
 
-    def series(self, terms: int) -> tuple[Expression, Expression]:
-        """The propagator and the covariance over the time h: so many Taylor terms of each."""
-        drift = self.drift
-        flow, spread = [ImmutableMatrix.eye(drift.rows)], [H * self.noise_rate]
-        for power in range(1, terms):
-            flow.append((drift * flow[-1] * H / power).expand())
-            spread.append(((drift * spread[-1] + spread[-1] * drift.T) * H / (power + 1)).expand())
-        return sum(flow[1:], flow[0]), sum(spread[1:], spread[0])
-
 
 KINETIC = Diffusion(
     ImmutableMatrix(diffusion_drift(GAMMA, ALPHA)), ImmutableMatrix(diffusion_noise_rate(GAMMA))
@@ -43,3 +35,14 @@ def diffusion_of(scheme: Scheme) -> Diffusion:
     if scheme.visible == ("x",):
         return OVERDAMPED
     return KOLMOGOROV if scheme.parameters == ("h",) else KINETIC
+
+
+@cache
+def kernel_series(model: Diffusion, terms: int) -> tuple[Expression, Expression]:
+    """The propagator and the covariance over the time h: so many Taylor terms of each."""
+    drift = model.drift
+    flow, spread = [ImmutableMatrix.eye(drift.rows)], [H * model.noise_rate]
+    for power in range(1, terms):
+        flow.append((drift * flow[-1] * H / power).expand())
+        spread.append(((drift * spread[-1] + spread[-1] * drift.T) * H / (power + 1)).expand())
+    return sum(flow[1:], flow[0]), sum(spread[1:], spread[0])

@@ -14,7 +14,7 @@ from kinverify.symbolic.derivations.checked_steps import Notation, difference
 from kinverify.symbolic.derivations.composition import named_step
 from kinverify.symbolic.derivations.diffusion import spreading
 from kinverify.symbolic.derivations.expansions import by_expansion, first_term, truncated
-from kinverify.symbolic.derivations.models import POTENTIAL_NAME, V, X, diffusion_of
+from kinverify.symbolic.derivations.models import POTENTIAL_NAME, V, X, diffusion_of, kernel_series
 from kinverify.symbolic.derivations.steps import Cite, Ref, Section, Step, equal, lemma, proof, say
 from kinverify.symbolic.derivations.weak_error import (
     POTENTIAL,
@@ -75,7 +75,7 @@ def _with_diffusion(scheme: Scheme) -> Definitions:
     step = truncated(scheme)
     assert step is not None
     names = (*named_step(scheme), *_exact(scheme).values())
-    return dict(zip(names, (*step, *diffusion_of(scheme).series(_TERMS)), strict=True))
+    return dict(zip(names, (*step, *kernel_series(diffusion_of(scheme), _TERMS)), strict=True))
 
 
 @cache

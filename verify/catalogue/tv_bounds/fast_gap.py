@@ -7,7 +7,7 @@ from kinverify.symbolic.algebra.signs import is_positive
 from kinverify.symbolic.algebra.zero_test import vanishes
 from kinverify.symbolic.closed_forms import inverse_form
 from kinverify.symbolic.derivations.diffusion import DRIFT, NOISE_RATE
-from kinverify.symbolic.derivations.models import KINETIC
+from kinverify.symbolic.derivations.models import KINETIC, kernel_series
 from kinverify.symbolic.symbols import ALPHA, GAMMA, LAMBDA, H
 from kinverify.verify.catalogue import textbook
 from kinverify.verify.catalogue.cases import (
@@ -57,7 +57,7 @@ def _least_constant(point: Case, rate: str) -> arb:
 def decay_at_all_times(effort: Effort, limit: str = _SHORT_TIME_ENERGY) -> Evidence:
 
     # Three terms of the Gramian's Taylor series fix the leading term of each entry.
-    _, gramian = KINETIC.series(3)
+    _, gramian = kernel_series(KINETIC, 3)
     scaled_energy = small_step_limit(H**3 * inverse_form(gramian, (1, LAMBDA)))
     steps = {
         f"`t^3*energy/dx^2` tends to `{limit}` as `t` falls to 0, so the least `C` grows as "
