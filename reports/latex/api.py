@@ -1,9 +1,10 @@
 """`report`: check claims, derive schemes, draw figures, and write it all as LaTeX."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -113,7 +114,7 @@ def report(
     pool = Pool(min(workers, _MOST_DRAWING) if can_send else 1)
     # Only certification has a use for the workers while a claim file is checked.
     if problems and not certify:
-        prepare_to_draw(pool, meanwhile=checking)
+        prepare_to_draw(pool, meanwhile=partial(_unless_refused, checking))
     checked = checking()
     authors = [one for one in checked if not is_built_in(one.claim)]
     alphabet = alphabet_for((one.claim for one in authors), symbols)
@@ -169,6 +170,12 @@ def report(
         checked,
         tuple(name for name in symbols if name not in contents.names),
     )
+
+
+def _unless_refused(work: Callable[[], object]) -> None:
+    """A refusal comes again later, when it stops no worker in the middle of its start."""
+    with suppress(InputError):
+        work()
 
 
 def _schemes_of(claims: Iterable[Claim]) -> list[Scheme]:

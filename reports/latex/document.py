@@ -4,7 +4,7 @@ import platform
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import metadata
 from itertools import groupby
@@ -67,22 +67,26 @@ class Contents:
         words = {*re.findall(r"\w+", " ".join(texts)), *PARAMETERS, *QUANTITIES, *"xvzU"}
         return words | {word.partition("_")[0] for word in words}
 
-    def entries(self, columns: int) -> list[Entry]:
+    def entries(self, printer: Printer) -> list[Entry]:
         names = slugs(checked.name for checked in self.claims)
         entries = []
         for checked, slug, argument in zip(self.claims, names, self.arguments, strict=True):
-            claim = checked.claim
-            alphabet = alphabet_for([claim], self.notation) if claim.problems else self.alphabet
-            entries.append(Entry(checked, slug, self.prefix, Printer(alphabet, columns), argument))
+            ours = printer
+            if checked.claim.problems:
+                ours = replace(printer, alphabet=alphabet_for([checked.claim], self.notation))
+            entries.append(Entry(checked, slug, self.prefix, ours, argument))
         return entries
 
 
 def report_files(contents: Contents) -> dict[str, bytes]:
     """Each file's name and content. The main file holds all the text, so it needs no fragment."""
-    entries = contents.entries(columns=1)
-    parts = dict(_parts(contents, entries, Printer(contents.alphabet), whole=True))
-    narrow = entries if contents.columns == 1 else contents.entries(contents.columns)
-    fragments = dict(_parts(contents, narrow, Printer(contents.alphabet, contents.columns)))
+    wide = Printer(contents.alphabet)
+    entries = contents.entries(wide)
+    parts = dict(_parts(contents, entries, wide, whole=True))
+    narrow = wide if contents.columns == 1 else replace(wide, columns=contents.columns)
+    fragments = dict(
+        _parts(contents, entries if narrow is wide else contents.entries(narrow), narrow)
+    )
     cited = cited_keys("".join([*parts.values(), *fragments.values()]), contents.prefix)
     if cited:
         bibliography = render("bibliography", keys=cited, prefix=contents.prefix)

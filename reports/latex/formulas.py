@@ -9,6 +9,7 @@ in a display.
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from kinverify.model.formula_text import (
     CALLED,
@@ -103,9 +104,17 @@ class Printer:
         """The width of a display beside its number."""
         return LINE_WIDTHS[self.columns] - 32
 
+    @cached_property
+    def _printed(self) -> dict[tuple[Formula, bool], Box]:
+        """A report has each formula in its main file and again in a fragment."""
+        return {}
+
     def whole(self, formula: Formula, *, stacked: bool = False) -> Box:
-        is_e_free = "e" not in names_in(formula) and not self.alphabet.uses("e")
-        return replace(self, stacked=stacked, is_e_free=is_e_free).box(formula)
+        if (box := self._printed.get((formula, stacked))) is None:
+            is_e_free = "e" not in names_in(formula) and not self.alphabet.uses("e")
+            box = replace(self, stacked=stacked, is_e_free=is_e_free).box(formula)
+            self._printed[formula, stacked] = box
+        return box
 
     def box(self, node: Formula) -> Box:
         match node:

@@ -12,12 +12,11 @@ from itertools import groupby
 from kinverify.model.errors import InputError
 from kinverify.model.formula_text import CHAIN, TUPLE
 from kinverify.model.formulas import Apply, Formula, Name
-from kinverify.model.parsing import parse_formula
+from kinverify.model.parsing import FUNCTION_ALIASES, parse_formula
 from kinverify.model.tokens import tokenize
 from kinverify.reports.latex.formulas import RELATIONS
 
 _SEPARATORS = {",", ";", *RELATIONS}
-_SYNONYMS = {"ln": "log", "arctan": "atan", "ceiling": "ceil"}
 
 
 @lru_cache(maxsize=2**12)
@@ -85,5 +84,5 @@ def _restored(node: Formula, words: Mapping[str, str]) -> Formula:
     runs = [(*run,) for comma, run in groupby(arguments, lambda one: one == Name(",")) if not comma]
     entries = tuple(Apply(CHAIN, run) if run[1:] else run[0] for run in runs)
     if function := words[node.operator]:
-        return Apply(_SYNONYMS.get(function, function), entries)
+        return Apply(FUNCTION_ALIASES.get(function, function), entries)
     return Apply(TUPLE, entries) if entries[1:] else entries[0]

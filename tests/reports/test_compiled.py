@@ -26,12 +26,10 @@ EXAMPLE = Path(__file__).parents[2] / "examples/claims/short-time.toml"
 
 def faults(log):
     overfull = re.findall(r"Overfull \\[hv]box \(([\d.]+)pt.*", log)
-    wrong = re.findall(
-        r".*(?:undefined|multiply.defined|Missing character|\d+pk>|Float too).*", log
-    )
+    wrong = re.compile(r"undefined|multiply.defined|Missing character|\d+pk>|Float too")
     harmless = "Font shape"
     return [size for size in overfull if float(size) > 5] + [
-        one for one in wrong if harmless not in one
+        line for line in log.split("\n") if wrong.search(line) and harmless not in line
     ]
 
 
@@ -67,6 +65,7 @@ def paper(folder, document_class, *, hide_checks=False, shrink=False):
 @pytest.fixture
 def no_figures(monkeypatch):
     monkeypatch.setattr(api, "drawings", lambda *arguments, **options: ())
+    monkeypatch.setattr(api, "prepare_to_draw", lambda *arguments, **options: None)
 
 
 def test_the_log_reader_sees_faults():
@@ -89,7 +88,7 @@ def test_the_catalogue_compiles_with_its_summary_on_one_page(catalogue):
     }
 
 
-@pytest.mark.parametrize("document_class", ["{amsart}", "[preprint]{revtex4-2}"])
+@pytest.mark.parametrize("document_class", ["{article}", "{amsart}", "[preprint]{revtex4-2}"])
 def test_fragments_go_into_a_plain_paper(catalogue, document_class):
     assert paper(catalogue.tex.parent, document_class) == []
 
@@ -99,20 +98,6 @@ def test_the_catalogue_fits_two_columns(catalogue, tmp_path, monkeypatch, no_fig
     kinverify.report(out=tmp_path, columns=2)
     assert paper(tmp_path, "[twocolumn]{article}") == []
     assert paper(tmp_path, "[reprint]{revtex4-2}", hide_checks=True) == []
-
-
-def test_displays_for_one_column_shrink_into_a_narrower_one(tmp_path, no_figures):
-    kinverify.report(scheme="OBABO", out=tmp_path)
-    assert paper(tmp_path, "[reprint]{revtex4-2}") != []
-    assert paper(tmp_path, "[reprint]{revtex4-2}", shrink=True) == []
-
-
-def test_bibtex_reads_every_reference(tmp_path):
-    (tmp_path / "all.bib").write_text(bibtex(REFERENCES, "kv"))
-    (tmp_path / "a.aux").write_text("\\citation{*}\n\\bibstyle{plain}\n\\bibdata{all}\n")
-    run = subprocess.run(["bibtex", "a"], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "Warning" not in run.stdout
-    assert (tmp_path / "a.bbl").read_text().count(r"\bibitem") == len(REFERENCES)
 
 
 def test_the_catalogue_gives_the_sharp_constant_of_theorem_3_2(catalogue):
@@ -128,6 +113,20 @@ def test_a_fragment_refers_to_nothing_outside_itself(catalogue):
         assert wanted <= set(re.findall(r"\\label\{(.*?)\}", text))
         for key in cited_keys(text, "kv"):
             assert f"{{kv:{key}," in (catalogue.tex.parent / "references.bib").read_text()
+
+
+def test_displays_for_one_column_shrink_into_a_narrower_one(tmp_path, no_figures):
+    kinverify.report(scheme="OBABO", out=tmp_path)
+    assert paper(tmp_path, "[reprint]{revtex4-2}") != []
+    assert paper(tmp_path, "[reprint]{revtex4-2}", shrink=True) == []
+
+
+def test_bibtex_reads_every_reference(tmp_path):
+    (tmp_path / "all.bib").write_text(bibtex(REFERENCES, "kv"))
+    (tmp_path / "a.aux").write_text("\\citation{*}\n\\bibstyle{plain}\n\\bibdata{all}\n")
+    run = subprocess.run(["bibtex", "a"], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "Warning" not in run.stdout
+    assert (tmp_path / "a.bbl").read_text().count(r"\bibitem") == len(REFERENCES)
 
 
 SCHEMES = [

@@ -1,6 +1,7 @@
 """The report as its user meets it, without TeX."""
 
 import re
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -157,6 +158,14 @@ def test_json_lists_the_files(cli, tmp_path):
 def test_bad_input_is_refused_and_writes_nothing(cli, tmp_path, arguments, words):
     assert cli("report", *arguments, "--out", tmp_path / "out").is_refusal(*words)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.extended
+def test_a_refusal_while_the_workers_start_is_one_line(tmp_path):
+    path = Path(__file__).parents[2] / "examples/claims/short-time.toml"
+    words = "report", path, "--sharpen=X", "--workers=2", "--out", tmp_path
+    run = subprocess.run([sys.executable, "-m", "kinverify", *words], capture_output=True)
+    assert (run.returncode, len(run.stderr.splitlines())) == (2, 1)
 
 
 def test_a_users_own_report_tex_is_refused(cli, tmp_path):

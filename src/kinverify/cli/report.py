@@ -1,6 +1,6 @@
 """`kinverify report`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -70,7 +70,7 @@ def report(
     from kinverify.reports.terminal import report as output
     from kinverify.reports.terminal.console import print_json, print_lines
 
-    options = context.params | {"sharpen": sharpen or ()}
+    options: dict[str, Any] = context.params | {"sharpen": sharpen or ()}
     del options["claims"], options["json"]
     written = api.report(*(claims or []), **options)
     if json:
