@@ -13,7 +13,6 @@ from kinverify.model.arithmetic import Relaxation
 from kinverify.numeric.arithmetic import row_powers
 from kinverify.numeric.arithmetic.enclosures import (
     PAD,
-    Array,
     Enclosure,
     constant,
     hull,
@@ -22,7 +21,7 @@ from kinverify.numeric.arithmetic.enclosures import (
     surely_below,
     where,
 )
-from kinverify.numeric.arithmetic.floats import FLOATS
+from kinverify.numeric.arithmetic.floats import FLOATS, Array
 from kinverify.numeric.arithmetic.rounded import Rigorous, Step
 
 Function: TypeAlias = Callable[[Array], Array]

@@ -14,9 +14,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from kinverify.numeric.arithmetic import outward_rounding as rounding
+from kinverify.numeric.arithmetic.floats import Array as Array
 from kinverify.numeric.arithmetic.outward_rounding import HIGH, LOW, SCALE, SLOPES, ULP
 
-Array: TypeAlias = Any
 Operand: TypeAlias = "Enclosure | int | Fraction"
 
 # NumPy's exp and log are right to 4 units in the last place, and this allows twice as many.
@@ -134,7 +134,7 @@ class Enclosure:
         return self.with_ends(np.where(valid, self.low, np.nan), self.high)
 
     def take(self, index: Array) -> "Enclosure":
-        return self if len(self.rows) == 1 else Enclosure(self.rows[index])
+        return self if len(self.rows) == 1 else Enclosure(self.rows.take(index, axis=0))
 
     def like(self, value: Operand) -> "Enclosure":
         return value if isinstance(value, Enclosure) else constant(value, self.axes)

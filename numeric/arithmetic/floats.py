@@ -5,12 +5,14 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinverify.model.arithmetic import Relaxation
 from kinverify.numeric.arithmetic.rounded import Rounded
 
 # A float, or an array of any shape. NumPy's own types cannot say that these mix freely.
 Array: TypeAlias = Any
+Floats: TypeAlias = NDArray[np.float64]
 _SERIES_TERMS = 24
 
 
@@ -19,7 +21,7 @@ def _series(function: Relaxation) -> tuple[float, ...]:
     return tuple(float(function.taylor_coefficient(degree)) for degree in range(_SERIES_TERMS))
 
 
-class Floats(Rounded[Array]):
+class FloatArithmetic(Rounded[Array]):
     bits = 56
 
     def number(self, value: Fraction | int) -> Array:
@@ -46,4 +48,4 @@ class Floats(Rounded[Array]):
         return np.where(z < 1, series, super().relaxation(function, np.maximum(z, 1.0)))[()]
 
 
-FLOATS = Floats()
+FLOATS = FloatArithmetic()

@@ -11,11 +11,9 @@ is due to each axis: it only guides splitting, and soundness never rests on it.
 """
 
 import math
-from typing import Any, TypeAlias
 
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.compiling import helper, kernel
-
-Rows: TypeAlias = Any
 
 LOW, HIGH, SCALE, SLOPES = range(4)
 ULP = 2.0**-52
@@ -28,7 +26,7 @@ _ABOVE_LOG2_E = 1.4427
 
 
 @helper
-def _store(out: Rows, row: int, low: float, high: float, scale: float) -> None:
+def _store(out: Array, row: int, low: float, high: float, scale: float) -> None:
     size = max(abs(low), abs(high))
     if not (low <= high and size < math.inf and scale < _LARGEST_SCALE):
         low, high, scale = math.nan, math.nan, 0.0
@@ -51,13 +49,13 @@ def _store(out: Rows, row: int, low: float, high: float, scale: float) -> None:
 
 
 @kernel
-def normalise(rows: Rows) -> None:
+def normalise(rows: Array) -> None:
     for row in range(rows.shape[0]):
         _store(rows, row, rows[row, LOW], rows[row, HIGH], rows[row, SCALE])
 
 
 @kernel
-def multiply(first: Rows, second: Rows, out: Rows) -> None:
+def multiply(first: Array, second: Array, out: Array) -> None:
     """An operand with one row is used for every row of the result."""
     axes = (out.shape[1] - SLOPES) // 2
     for row in range(out.shape[0]):
@@ -120,7 +118,7 @@ def _greatest(a: float, p: float, grow_p: float, b: float, q: float, grow_q: flo
 
 
 @kernel
-def add(first: Rows, second: Rows, out: Rows) -> None:
+def add(first: Array, second: Array, out: Array) -> None:
     """The sum takes a weighted mean of the slopes, which leaves an error of second order."""
     axes = (out.shape[1] - SLOPES) // 2
     for row in range(out.shape[0]):

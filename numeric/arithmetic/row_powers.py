@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kinverify.numeric.arithmetic.enclosures import Array, Enclosure, constant, hull
+from kinverify.numeric.arithmetic.enclosures import Enclosure, constant, hull
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.arithmetic.matrices import entrywise
 from kinverify.numeric.arithmetic.rounded import Step
 
@@ -27,8 +28,8 @@ def updated(old: Step, rows: Array, compute: Callable[..., Step], *inputs: Step)
                 return before
             before = constant(before, _axes(old))
         model = before if isinstance(before, Enclosure) else after
-        result = np.empty((len(rows), model.rows.shape[1]))
-        result[:] = model.like(before).rows
+        kept = model.like(before).rows
+        result = kept.copy() if len(kept) > 1 else kept.repeat(len(rows), axis=0)
         result[index] = model.like(after).rows
         return Enclosure(result)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from flint import arb
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from kinverify.model.errors import InputError
 from kinverify.model.limits import MAX_STEPS
@@ -17,6 +17,7 @@ from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike
 from kinverify.numeric import laws
 from kinverify.numeric.arithmetic.balls import BALLS, working_precision
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.exact.api import exact
 from kinverify.numeric.grid.in_floats import log_energies, tvs
 from kinverify.numeric.kernels import step_kernel
@@ -34,9 +35,9 @@ _POINTS_WORTH_PROCESSES = 20_000
 class ExactGrid:
     """Arrays of the broadcast shape. `log_energy` stays finite where the others underflow."""
 
-    tv: NDArray[np.float64]
-    energy: NDArray[np.float64]
-    log_energy: NDArray[np.float64]
+    tv: Floats
+    energy: Floats
+    log_energy: Floats
     # How many points floats could not deliver, and balls did.
     redone: int
 

@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from math import prod
 from typing import Any
 
 from flint import arb
 
-from kinverify.model.arithmetic import Real
 from kinverify.model.errors import InputError, quoted, refuse
 from kinverify.model.limits import MAX_STEPS
 from kinverify.model.numbers import (
@@ -21,14 +19,10 @@ from kinverify.model.numbers import (
 )
 from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike, read_scheme
-from kinverify.numeric.arithmetic.balls import ball, working_precision
+from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.numeric.arithmetic.confirmed import bits_for, rising_precisions, unconfirmed
-from kinverify.numeric.arithmetic.matrices import dot
-from kinverify.numeric.exact.exact_zeros import ModeInputs, is_zero
-from kinverify.numeric.exact.mode_kernels import ModeKernel, exact_mode
-from kinverify.numeric.gaussians import gibbs_law
-from kinverify.numeric.kernels import Kernel, step_kernel
-from kinverify.numeric.laws import scaled_stationary, stability_margins
+from kinverify.numeric.arithmetic.rounded import UndefinedError
+from kinverify.numeric.exact.mode_kernels import ModeKernel
 from kinverify.numeric.mixing.distances import Approach, GaussianMode
 from kinverify.numeric.mixing.results import (
     Distance,
@@ -42,6 +36,7 @@ from kinverify.numeric.mixing.tuning import kappa_scaling
 from kinverify.numeric.quadratics.hessians import MatrixLike
 from kinverify.numeric.quadratics.modes import Mode
 from kinverify.numeric.quadratics.reading import Chain, read_chain, read_modes
+from kinverify.numeric.quantities.at_a_point import BallChain, ball_chain
 
 MAX_MIXING_DIGITS = 100
 MAX_CURVE_POINTS = 1_000
@@ -90,9 +85,9 @@ def mixing(
     refuse(lagged, "applies only to lagged chains: give a potential or a coupling")
     chain = read_chain(chosen, gamma, h)
     modes = read_modes(chain.scheme, alpha, hessian, start, "start")
-    for mode in modes:
-        _require_equilibrium(chain, mode, "alpha" if hessian is None else "hessian")
-    return _gaussian_mixing(chain, modes, steps, tolerance, places)
+    option = "alpha" if hessian is None else "hessian"
+    is_biased = [_has_biased_equilibrium(chain, mode, option) for mode in modes]
+    return _gaussian_mixing(chain, modes, any(is_biased), steps, tolerance, places)
 
 
 def _read_list(value: VectorLike, option: str) -> list[Fraction]:
@@ -117,7 +112,8 @@ def _around(time: int) -> list[int]:
     return sorted({max(1, time * eighths // 8) for eighths in (1, 2, 4, 6, 8, 16)})
 
 
-def _require_equilibrium(chain: Chain, mode: Mode, option: str) -> None:
+def _has_biased_equilibrium(chain: Chain, mode: Mode, option: str) -> bool:
+    """Whether the stationary law may differ from the target. Without either, it refuses."""
     scheme = chain.scheme
     if not (scheme.uses_force and scheme.normals and _moves_x(scheme)):
         raise InputError(
@@ -127,9 +123,8 @@ def _require_equilibrium(chain: Chain, mode: Mode, option: str) -> None:
         with working_precision(bits):
             if mode.curvature <= 0:
                 raise InputError("must be positive definite, for the target to exist", option)
-            # The diffusion, which has no sub-flows, is stable at every step size.
-            if mode.curvature > 0 and (not scheme.flows or _is_stable(ModeKernel(chain, mode))):
-                return
+            if mode.curvature > 0 and _is_stable(chain, mode, along := _along(chain, mode)):
+                return not all(along.bias(k) == 0 for k in range(len(along.target.entries)))
     raise unconfirmed("the stability of the step")
 
 
@@ -137,58 +132,42 @@ def _moves_x(scheme: Scheme) -> bool:
     return not scheme.flows or any(stage.moves_x for stage in scheme.form)
 
 
-def _is_stable(mode: ModeKernel) -> bool:
+def _along(chain: Chain, mode: Mode) -> BallChain:
+    inputs = {"gamma": chain.gamma, "h": chain.h, "alpha": mode.curvature}
+    return ball_chain(chain.scheme, inputs, mode.minimal_polynomial)
+
+
+def _is_stable(chain: Chain, mode: Mode, along: BallChain) -> bool:
     """False while the balls cannot tell. An unstable step is refused."""
-
-    def margin(index: int, kernel: Kernel[Real]) -> Real:
-        return stability_margins(kernel.transition)[index]
-
-    margins = stability_margins(mode.ties.in_balls.transition)
-    if any(margins[i] < 0 or mode.ties.vanishes(partial(margin, i)) for i in range(len(margins))):
+    try:
+        stationary = along.stationary
+    except UndefinedError:
         raise InputError(
-            f"leaves {mode.chain.scheme} without a stationary law at the curvature "
-            f"{mode.mode.curvature.str(6, radius=False)}: its spectral radius is not below 1",
+            f"leaves {chain.scheme} without a stationary law at the curvature "
+            f"{mode.curvature.str(6, radius=False)}: its spectral radius is not below 1",
             "h",
-        )
-    if mode.gramian_is_singular(2):
-        raise InputError(f"{mode.chain.scheme} has a stationary law without a density", "scheme")
-    return all(value > 0 for value in margins)
-
-
-def _squared_bias(scheme: Scheme, inputs: ModeInputs[Real]) -> Real:
-    """Zero exactly when the stationary law is the target, which no ball could confirm."""
-    gamma, h, alpha = inputs.parameters()
-    kernel = step_kernel(scheme, gamma, h, alpha, inputs.arithmetic)
-    target = gibbs_law(alpha, len(scheme.visible)).covariance
-    bias = scaled_stationary(kernel) - target.scaled(prod(stability_margins(kernel.transition)))
-    return dot(bias.entries, bias.entries)
-
-
-def _is_biased(chain: Chain, mode: Mode) -> bool:
-    return bool(chain.scheme.flows) and not is_zero(
-        _squared_bias(chain.scheme, ModeKernel(chain, mode).inputs),
-        lambda: _squared_bias(chain.scheme, exact_mode(chain, mode)),
-    )
+        ) from None
+    if ModeKernel(chain, mode).gramian_is_singular(2):
+        raise InputError(f"{chain.scheme} has a stationary law without a density", "scheme")
+    return bool(stationary.xx.is_finite())
 
 
 def _gaussian_modes(chain: Chain, modes: Sequence[Mode]) -> list[GaussianMode]:
-    gamma, h = ball(chain.gamma), ball(chain.h)
-    return [
-        GaussianMode.of(chain.scheme, gamma, h, mode.curvature, mode.points, mode.multiplicity)
-        for mode in modes
-    ]
+    return [GaussianMode.of(_along(chain, mode), mode.points, mode.multiplicity) for mode in modes]
 
 
 def _gaussian_mixing(
-    chain: Chain, modes: Sequence[Mode], steps: list[int] | None, epsilon: Fraction, digits: int
+    chain: Chain,
+    modes: Sequence[Mode],
+    is_biased: bool,
+    steps: list[int] | None,
+    epsilon: Fraction,
+    digits: int,
 ) -> GaussianMixing:
     with working_precision(128):
         is_singular = any(ModeKernel(chain, mode).gramian_is_singular(1) for mode in modes)
-        is_biased = any(_is_biased(chain, mode) for mode in modes)
-    approach, accuracy = (
-        Approach(partial(_gaussian_modes, chain, modes), is_singular),
-        bits_for(digits),
-    )
+    approach = Approach(partial(_gaussian_modes, chain, modes), is_singular)
+    accuracy = bits_for(digits)
     floor = approach.tv(None, accuracy, to_target=True) if is_biased else arb(0)
     with progress("finding the mixing time"):
         time = approach.mixing_time(epsilon)

@@ -3,25 +3,26 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from itertools import count
+from math import ceil
 
 from flint import arb
 
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.limits import MAX_STEPS
-from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.balls import BALLS, ball, exact_fraction, working_precision
 from kinverify.numeric.arithmetic.confirmed import NeedsPrecision
 from kinverify.numeric.arithmetic.matrices import Matrix, Vector
 from kinverify.numeric.gaussian_tv import Axis, Contrast, principal_axes
-from kinverify.numeric.gaussians import gibbs_law
-from kinverify.numeric.kernels import state_kernel, step_kernel
-from kinverify.numeric.laws import stationary_covariance
+from kinverify.numeric.kernels import state_kernel
 from kinverify.numeric.mixing.results import StepRange
+from kinverify.numeric.quantities.at_a_point import BallChain
 
 MAX_MIXING_BITS = 2**15
 MAX_STEPS_VISITED = 200
 _FINEST_FLOOR_BITS = 200
+_INTERPOLATIONS = 8
 
 
 @dataclass(frozen=True)
@@ -39,23 +40,15 @@ class GaussianMode:
     count: int
 
     @staticmethod
-    def of(
-        scheme: Scheme,
-        gamma: arb,
-        h: arb,
-        alpha: arb,
-        starts: Sequence[Vector[arb]],
-        count: int = 1,
-    ) -> "GaussianMode":
-        kernel, size = step_kernel(scheme, gamma, h, alpha, BALLS), len(scheme.visible)
-        stationary = stationary_covariance(kernel)
-        shortfall, own_noise = kernel.transition.carry(stationary), None
-        if kernel.shared:
-            shortfall = stationary - kernel.covariance
-            own_noise = state_kernel(scheme, gamma, h, alpha, BALLS).covariance.block(range(size))
-        target, starts = gibbs_law(alpha, size).covariance, [start[:size] for start in starts]
+    def of(chain: BallChain, starts: Sequence[Vector[arb]], count: int = 1) -> "GaussianMode":
+        first, stationary, size = chain.steps[0], chain.stationary, len(chain.scheme.visible)
+        shortfall, own_noise = first.transition.carry(stationary), None
+        if chain.scheme.memory:
+            whole = state_kernel(chain.scheme, *chain.parameters(), BALLS)
+            shortfall, own_noise = stationary - first.gramian, whole.covariance.block(range(size))
+        starts = [start[:size] for start in starts]
         return GaussianMode(
-            kernel.transition, stationary, target, shortfall, own_noise, starts, count
+            first.transition, stationary, chain.target, shortfall, own_noise, starts, count
         )
 
     def before_own_noise(self) -> "GaussianMode":
@@ -114,15 +107,20 @@ class Approach:
 
     def _crossing(self, epsilon: Fraction) -> int:
         """An n within epsilon of the chain's own law, such that n - 1 is not."""
-        is_mixed = partial(self._is_within, epsilon)
+        excess = cache(partial(self._log_excess, epsilon))
         too_few, enough = 0, 1
-        while not is_mixed(enough):
+        while excess(enough) > 0:
             if enough >= MAX_STEPS:
                 raise InconclusiveError(f"the chain has not mixed after {MAX_STEPS:,} steps")
             too_few, enough = enough, 4 * enough
-        while enough - too_few > 1:
-            middle = (too_few + enough) // 2
-            too_few, enough = (too_few, middle) if is_mixed(middle) else (middle, enough)
+        for tried in count():
+            if enough - too_few <= 1:
+                break
+            # The TV falls about geometrically, so interpolating spares most of the integrals.
+            share = excess(too_few) / (excess(too_few) - excess(enough))
+            share = share if tried < _INTERPOLATIONS and 0 < share < 1 else 0.5
+            middle = min(too_few + ceil(share * (enough - too_few)), enough - 1)
+            too_few, enough = (middle, enough) if excess(middle) > 0 else (too_few, middle)
         return enough
 
     def time_to_target(self, epsilon: Fraction, floor: arb) -> StepRange | None:
@@ -142,19 +140,21 @@ class Approach:
     def _narrowed(self, epsilon: Fraction, least: int, most: int, to_target: bool) -> StepRange:
         """The distance can rise and fall, so only a visit to every step narrows the range."""
         if most - least <= MAX_STEPS_VISITED:
-            while most > least and self._is_within(epsilon, most - 1, to_target=to_target):
+            while most > least and self._log_excess(epsilon, most - 1, to_target=to_target) < 0:
                 most -= 1
             least = most
         return StepRange(least, most)
 
-    def _is_within(self, epsilon: Fraction, n: int, *, to_target: bool = False) -> bool:
+    def _log_excess(self, epsilon: Fraction, n: int, *, to_target: bool = False) -> float:
+        """About the logarithm of the TV over epsilon. Its sign is confirmed."""
         if epsilon >= 1:
-            return True
+            return -1.0
         for tv in self._narrowing_bounds(n, to_target):
             with working_precision(self._bits):
-                room = ball(epsilon) - tv
-            if room > 0 or room < 0:
-                return bool(room > 0)
+                ratio = tv / ball(epsilon)
+                size = max(1e-300, abs(float(ratio.mid().log())))
+            if ratio > 1 or ratio < 1:
+                return size if ratio > 1 else -size
         raise InconclusiveError(f"the TV after {n:,} steps cannot be told from epsilon")
 
     def _narrowing_bounds(self, n: int, to_target: bool) -> Iterator[arb]:

@@ -13,6 +13,7 @@ from kinverify.numeric.arithmetic.balls import ball
 from kinverify.numeric.arithmetic.confirmed import bits_for
 from kinverify.numeric.mixing.distances import Approach, GaussianMode
 from kinverify.numeric.mixing.results import Distance, KappaRow, KappaScaling
+from kinverify.numeric.quantities.at_a_point import ball_chain
 
 
 def _tuned_obabo(kappa: arb) -> tuple[arb, arb]:
@@ -30,10 +31,11 @@ _TUNINGS: dict[str, Callable[[arb], tuple[arb, arb]]] = {
 def _tuned_modes(name: str, kappa: Fraction) -> list[GaussianMode]:
     """Curvatures 1 and kappa, each started at rest one standard deviation out."""
     gamma, h = _TUNINGS[name](ball(kappa))
-    return [
-        GaussianMode.of(read_scheme(name), gamma, h, curvature, [(curvature.rsqrt(), arb(0))])
-        for curvature in (arb(1), ball(kappa))
-    ]
+    chains = (
+        ball_chain(read_scheme(name), {"gamma": gamma, "h": h, "alpha": alpha})
+        for alpha in (Fraction(1), kappa)
+    )
+    return [GaussianMode.of(one, [(one.input("alpha").rsqrt(), arb(0))]) for one in chains]
 
 
 def kappa_scaling(kappas: Sequence[Fraction], epsilon: Fraction, digits: int) -> KappaScaling:

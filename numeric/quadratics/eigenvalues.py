@@ -53,8 +53,8 @@ def cluster_centre(entries: Sequence[fmpq], size: int) -> Fraction:
     # NumPy is slow to import, and small blocks do without it.
     import numpy as np
 
-    unit = max(map(abs, entries))
-    matrix = np.reshape([float(arb(entry / unit)) for entry in entries], (size, size))
+    unit = arb(max(map(abs, entries)))
+    matrix = np.reshape([float(entry / unit) for entry in entries], (size, size))
     values, span = np.linalg.eigvalsh(matrix), size // 4
     widths = values[span:] - values[:-span]
     if widths.min() > 1e-6:

@@ -135,8 +135,8 @@ def _coupled_blocks(hessian: Hessian) -> Iterator[list[int]]:
 def _refuse_long_entries(entries: Sequence[fmpq], size: int) -> None:
     """The characteristic polynomial is exact, so its cost grows with the entries' length."""
     largest, denominator = max(map(abs, entries)), fmpz(1)
-    for entry in entries if size > 1 else ():
-        denominator = denominator.lcm(entry.denom())
+    for divisor in {entry.denom() for entry in entries} if size > 1 else ():
+        denominator = denominator.lcm(divisor)
         if size * (largest * denominator).floor().bit_length() * log10(2) > MAX_BLOCK_DIGITS:
             raise InputError(
                 f"spans more than {MAX_BLOCK_DIGITS // size:,} digits, the limit for {size} "
@@ -151,14 +151,14 @@ def _resolvent_numerator(
     """N in point' (z - H)^-1 point = N(z) / minimal(z). The residues are the inner products."""
     # Whole numbers multiply without the cost of cancelling common factors.
     (whole, unit), (image, divisor) = matrix.numer_denom(), point.numer_denom()
-    moments = []
-    for power in range(minimal.degree()):
+    moments, degree = [], minimal.degree()
+    for power in range(degree):
         # H is symmetric, so each side of the product takes half of the power.
         earlier, image = image, whole * image if power % 2 else image
-        products = (earlier.transpose() * image).entries()
-        moments.append([fmpq(entry, divisor**2 * unit**power) for entry in products])
+        moments.append((earlier.transpose() * image * unit ** (degree - 1 - power)).entries())
     series = (fmpq_poly(list(entry)) for entry in zip(*reversed(moments), strict=True))
-    return Matrix(*((entry * minimal).right_shift(minimal.degree()) for entry in series))
+    denominator = divisor**2 * unit ** (degree - 1)
+    return Matrix(*((entry * minimal).right_shift(degree) / denominator for entry in series))
 
 
 def _components(

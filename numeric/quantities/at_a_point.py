@@ -1,11 +1,11 @@
 """A linear chain at one point: in balls, with its degenerate cases settled in exact numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb, ctx, fmpq_poly
 
 from kinverify.model.arithmetic import Real
 from kinverify.model.limits import MAX_STEPS
@@ -179,6 +179,30 @@ class BallChain(_ChainAtAPoint[arb]):
         if not contrast.is_known_to(8):
             return bounds
         return BALLS.narrower(bounds, lambda: contrast.tv(ctx.prec // 4))
+
+
+def ball_chain(
+    scheme: Scheme,
+    inputs: Mapping[str, Fraction | arb],
+    alpha_is_root_of: fmpq_poly | None = None,
+) -> BallChain:
+    """An input that is given as a ball is any number in it, unless its polynomial is given too."""
+
+    def exactly() -> ExactChain:
+        numbers = ExactNumbers(is_limited=alpha_is_root_of is None)
+
+        def read(name: str) -> ExactNumber | Fraction:
+            value = inputs[name]
+            if name == "alpha" and alpha_is_root_of is not None:
+                return root
+            return numbers.symbol(name, value) if isinstance(value, arb) else value
+
+        if alpha_is_root_of is not None:
+            root = numbers.at_root_of(alpha_is_root_of)(fmpq_poly([0, 1]))
+        return ExactChain(scheme, numbers, read, chain)
+
+    chain = BallChain(scheme, inputs.__getitem__, exactly)
+    return chain
 
 
 def _is_singular(departure: Departure[arb]) -> bool:

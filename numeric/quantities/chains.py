@@ -208,7 +208,7 @@ class LinearChain(ABC, Generic[Real]):
         def excess(index: int) -> Real:
             def by_decay() -> Real:
                 decayed = self.whole.transition.carry(self.start_covariance - self.stationary)
-                return decayed.entries[index] + (self._bias(index) if from_target else 0)
+                return decayed.entries[index] + (self.bias(index) if from_target else 0)
 
             plain = arithmetic.lift(covariance.entries[index] - reference.entries[index])
             return plain if self.scheme.memory else arithmetic.narrower(plain, by_decay)
@@ -222,7 +222,8 @@ class LinearChain(ABC, Generic[Real]):
             lambda: Matrix(*map(excess, range(len(covariance.entries)))),
         )
 
-    def _bias(self, index: int) -> Real | int:
+    def bias(self, index: int) -> Real | int:
+        """An entry of the stationary covariance less the target's."""
         if not self.scheme.flows:
             return 0
         return self.sharpened(lambda chain: (chain.stationary - chain.target).entries[index])

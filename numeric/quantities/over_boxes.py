@@ -9,7 +9,8 @@ import numpy as np
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic import row_powers
 from kinverify.numeric.arithmetic.enclosed_functions import Enclosures
-from kinverify.numeric.arithmetic.enclosures import Array, Enclosure, hull, where
+from kinverify.numeric.arithmetic.enclosures import Enclosure, hull, where
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.arithmetic.matrices import entrywise
 from kinverify.numeric.arithmetic.rounded import Step
 from kinverify.numeric.horizons import Horizon

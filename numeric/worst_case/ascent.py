@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from kinverify.numeric.worst_case.norm_search import Norms, Reals
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.numeric.worst_case.norm_search import Norms
 
 # The entries of a block's matrix at the centre of [m, L], then of its change from there to L.
 _Disc = list[float]
 _NEARLY_REAL = 1e-7
 
 
-def _discs(blocks: Reals) -> list[_Disc]:
+def _discs(blocks: Floats) -> list[_Disc]:
     halves = np.stack([blocks[1] + blocks[0], blocks[1] - blocks[0]], axis=1) / 2
     discs: list[_Disc] = halves.reshape(-1, 8).tolist()
     return discs
@@ -27,7 +28,7 @@ def first_gap(norms: Norms) -> tuple[complex, complex]:
     return x, v
 
 
-def signed_points(blocks: Reals, norms: Norms, gap: tuple[complex, complex]) -> list[complex]:
+def signed_points(blocks: Floats, norms: Norms, gap: tuple[complex, complex]) -> list[complex]:
     """The position gap's parts at m and at L give each curvature's angle on the circle. It takes
     the sign that leaves the gap longer in the next norm."""
     angles = 2 * np.arctan2(*np.sqrt(np.abs(norms.grams[..., 0, 0])))
@@ -45,7 +46,7 @@ def signed_points(blocks: Reals, norms: Norms, gap: tuple[complex, complex]) -> 
 
 
 def ascend(
-    blocks: Reals, frame: Reals, points: list[complex], gap: tuple[complex, complex], sweeps: int
+    blocks: Floats, frame: Floats, points: list[complex], gap: tuple[complex, complex], sweeps: int
 ) -> list[complex]:
     """Turn each curvature, from the last to the first, to lengthen the last gap along itself."""
     discs, points = _discs(blocks), list(points)

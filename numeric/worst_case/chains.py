@@ -7,9 +7,10 @@ import numpy as np
 from flint import arb, arb_mat
 
 from kinverify.numeric.arithmetic.balls import BALLS, nearest_integer
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.worst_case.ascent import ascend, first_gap, signed_points, snapped
 from kinverify.numeric.worst_case.blocks import Block, block_matrix, unroll
-from kinverify.numeric.worst_case.norm_search import Reals, best_norms
+from kinverify.numeric.worst_case.norm_search import best_norms
 from kinverify.numeric.worst_case.planar import (
     inverse,
     largest_eigenpair,
@@ -37,11 +38,11 @@ class Solved:
     middle: int = 0
 
 
-def as_frame(floats: Reals) -> arb_mat:
+def as_frame(floats: Floats) -> arb_mat:
     return arb_mat(2, 2, floats.ravel().tolist())
 
 
-def unit_frame(frame: arb_mat) -> Reals:
+def unit_frame(frame: arb_mat) -> Floats:
     floats = np.array([float(entry) for entry in frame.entries()]).reshape(2, 2)
     return floats if np.isfinite(floats).all() else np.eye(2)
 
@@ -73,7 +74,7 @@ class SchemeChain:
         }
         self._floats = {key: to_floats(one.low, one.high) for key, one in self.pieces.items()}
 
-    def _arrays(self, blocks: Sequence[Block]) -> Reals:
+    def _arrays(self, blocks: Sequence[Block]) -> Floats:
         return np.array([self._floats[block] for block in blocks]).swapaxes(0, 1)
 
     def cycle(self) -> Solved:

@@ -9,11 +9,12 @@ from flint import acb, arb, arb_mat
 from numpy.typing import NDArray
 
 from kinverify.model.flows import diffusion_drift
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.worst_case.ascent import ascend, first_gap, signed_points, snapped
 from kinverify.numeric.worst_case.chains import Solved, unit_frame
 from kinverify.numeric.worst_case.estimates import diffusion_flow
 from kinverify.numeric.worst_case.moving_norms import along_spline
-from kinverify.numeric.worst_case.norm_search import Norms, Reals, best_norms, unimodular_inverse
+from kinverify.numeric.worst_case.norm_search import Norms, best_norms, unimodular_inverse
 from kinverify.numeric.worst_case.planar import inverse
 from kinverify.numeric.worst_case.settings import Setting
 from kinverify.numeric.worst_case.witnesses import Piece, Run
@@ -90,13 +91,13 @@ class DiffusionChain:
         run, times = self._path(time, halved, norms, floats)
         return Solved(run, upper, middle_frame, int(np.searchsorted(times, 0.5))), n - steps
 
-    def _on(self, time: arb, mesh: Reals, frame: Reals, parts: int = 1) -> Norms:
+    def _on(self, time: arb, mesh: Floats, frame: Floats, parts: int = 1) -> Norms:
         """The same question, when the Hessian may change only between the parts of the cells."""
         weights = np.repeat(np.maximum(_BARRIER * np.diff(mesh), 1e-14) / parts, parts)
         blocks = self._blocks(time, _divided(mesh, parts))
         return best_norms(blocks, frame, is_cycle=False, barriers=[weights])
 
-    def _resolving(self, time: arb, mesh: Reals, frame: Reals) -> Reals:
+    def _resolving(self, time: arb, mesh: Floats, frame: Floats) -> Floats:
         """A mesh on which the norm never jumps, as it nearly does where the curvature switches."""
         for _ in range(_MESHES):
             frames = self._on(time, mesh, frame).frames
@@ -109,14 +110,14 @@ class DiffusionChain:
             mesh = finer
         return mesh
 
-    def _blocks(self, time: arb, mesh: Reals) -> Reals:
+    def _blocks(self, time: arb, mesh: Floats) -> Floats:
         ends = np.array([[float(self.low)], [float(self.high)]])
         with np.errstate(all="ignore"):
             flow = diffusion_flow(np.float64(float(self.gamma)), float(time) * np.diff(mesh), ends)
             entries = flow.matrix.scaled(np.exp(flow.log_scale)).entries
         return np.stack(entries, axis=-1).real.reshape(2, -1, 2, 2)
 
-    def _path(self, time: arb, mesh: Reals, norms: Norms, frame: Reals) -> tuple[Run, Reals]:
+    def _path(self, time: arb, mesh: Floats, norms: Norms, frame: Floats) -> tuple[Run, Floats]:
         """The curvature is constant in each cell, so the cells are cut finer where it turns."""
         halfway = self._blocks(time / 2, mesh)
         at_middles = replace(norms, grams=halfway @ norms.grams @ halfway.swapaxes(2, 3))
@@ -130,17 +131,17 @@ class DiffusionChain:
         return Run(pieces, snapped(points, 1e-4)), mesh
 
 
-def _middles(mesh: Reals) -> Reals:
+def _middles(mesh: Floats) -> Floats:
     return (mesh[1:] + mesh[:-1]) / 2
 
 
-def _divided(mesh: Reals, parts: NDArray[np.int_] | int) -> Reals:
+def _divided(mesh: Floats, parts: NDArray[np.int_] | int) -> Floats:
     counts = np.append(0, np.cumsum(np.broadcast_to(parts, len(mesh) - 1)))
-    divided: Reals = np.interp(np.arange(counts[-1] + 1), counts, mesh)
+    divided: Floats = np.interp(np.arange(counts[-1] + 1), counts, mesh)
     return divided
 
 
-def _refined(mesh: Reals, factors: Reals) -> Reals:
+def _refined(mesh: Floats, factors: Floats) -> Floats:
     """Cells narrower by these factors, whose neighbours differ little in width."""
     widths, middles = np.diff(mesh), _middles(mesh)
     wanted = widths / factors
@@ -149,5 +150,5 @@ def _refined(mesh: Reals, factors: Reals) -> Reals:
     falling = np.minimum.accumulate((wanted + slope)[::-1])[::-1] - slope
     counts = np.append(0, np.cumsum(widths / np.minimum(rising, falling)))
     cells = max(_FEWEST_CELLS, ceil(counts[-1]))
-    refined: Reals = np.interp(np.linspace(0, counts[-1], cells + 1), counts, mesh)
+    refined: Floats = np.interp(np.linspace(0, counts[-1], cells + 1), counts, mesh)
     return refined

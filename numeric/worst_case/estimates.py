@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from kinverify.model.flows import diffusion_drift
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.floats import FLOATS, Array
-from kinverify.numeric.arithmetic.matrices import IDENTITY, Matrix
+from kinverify.numeric.arithmetic.matrices import IDENTITY, Matrix, entrywise
 from kinverify.numeric.worst_case.blocks import Block, block_matrix, unroll
 
 
@@ -29,10 +29,7 @@ class Scaled:
         result, square, left = Scaled(IDENTITY), self, np.asarray(n, dtype=float)
         while (left >= 1).any():
             if (is_odd := left % 2 >= 1).any():
-                longer = result.then(square)
-                pairs = zip(longer.matrix.entries, result.matrix.entries, strict=True)
-                matrix: Matrix[Array] = Matrix(*(np.where(is_odd, *pair) for pair in pairs))
-                result = Scaled(matrix, np.where(is_odd, longer.log_scale, result.log_scale))
+                result = entrywise(partial(np.where, is_odd), result.then(square), result)
             square, left = square.then(square), left // 2
         return result
 

@@ -7,21 +7,22 @@ import numpy as np
 from flint import arb, arb_mat, arb_poly
 
 from kinverify.numeric.arithmetic.balls import within
-from kinverify.numeric.worst_case.norm_search import Norms, Reals
-from kinverify.numeric.worst_case.planar import inverse, operator_norm
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.numeric.worst_case.norm_search import Norms
+from kinverify.numeric.worst_case.planar import cholesky, inverse, operator_norm
 
 _Form = tuple[arb, arb, arb]
 _DEGREE = 5
 
 
-def _on_nodes(norms: Norms) -> Reals:
+def _on_nodes(norms: Norms) -> Floats:
     forms = (norms.frames.swapaxes(1, 2) @ norms.frames).reshape(-1, 4)[:, (0, 1, 3)]
     return np.column_stack([forms, np.append(0, np.cumsum(norms.log_factors))])
 
 
 def along_spline(
-    mesh: Reals, coarse: Norms, fine: Norms, drifts: list[arb_mat], frame: arb_mat
-) -> tuple[arb, arb_mat, Reals]:
+    mesh: Floats, coarse: Norms, fine: Norms, drifts: list[arb_mat], frame: arb_mat
+) -> tuple[arb, arb_mat, Floats]:
     """The bound over the times [0, 1], the norm through which it passes near the time 1/2, and by
     how much its logarithm suffers in each cell.
 
@@ -49,7 +50,7 @@ def along_spline(
         if start < 0.5:
             middle = before
     total *= _change_of_norm(before, (xx, xv, vv))
-    return total if total.is_finite() else arb.pos_inf(), _frame(middle), np.array(shortfalls)
+    return total if total.is_finite() else arb.pos_inf(), cholesky(*middle), np.array(shortfalls)
 
 
 def _range(polynomial: arb_poly) -> arb:
@@ -58,14 +59,9 @@ def _range(polynomial: arb_poly) -> arb:
     return constant + within(sum(map(abs, others), arb(0)))
 
 
-def _frame(form: _Form) -> arb_mat:
-    a, b, c = form
-    return arb_mat([[a, b], [0, (a * c - b * b).sqrt()]]) / a.sqrt()
-
-
 def _change_of_norm(old: _Form, new: _Form) -> arb:
     """The largest ratio of the new norm to the old."""
-    return operator_norm(_frame(new) * inverse(_frame(old)))
+    return operator_norm(cholesky(*new) * inverse(cholesky(*old)))
 
 
 def _shortfall(

@@ -16,9 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-from kinverify.numeric.arithmetic.floats import Array
+from kinverify.numeric.arithmetic.floats import Array, Floats
 
-Reals: TypeAlias = NDArray[np.float64]
 Complexes: TypeAlias = NDArray[np.inexact[Any]]
 
 _SHRINK = 0.1
@@ -31,24 +30,24 @@ class Norms:
     """`frames[j]` is R_j. Before block j, the worst gap's Gram matrix is in proportion to the sum
     of `grams[0, j]`, which meets the curvature m, and `grams[1, j]`, which meets L."""
 
-    frames: Reals
-    log_factors: Reals
-    grams: Reals
+    frames: Floats
+    log_factors: Floats
+    grams: Floats
 
 
-def _as_pair(matrices: Reals) -> tuple[Complexes, Complexes]:
+def _as_pair(matrices: Floats) -> tuple[Complexes, Complexes]:
     xx, xv, vx, vv = (matrices[..., row, column] for row in (0, 1) for column in (0, 1))
     return ((xx + vv) + 1j * (vx - xv)) / 2, ((xx - vv) + 1j * (vx + xv)) / 2
 
 
-def _as_matrix(a: Complexes, b: Complexes) -> Reals:
+def _as_matrix(a: Complexes, b: Complexes) -> Floats:
     entries = (a.real + b.real, b.imag - a.imag, b.imag + a.imag, a.real - b.real)
     return np.stack(entries, axis=-1).reshape((*a.shape, 2, 2))
 
 
-def unimodular_inverse(frames: Reals) -> Reals:
+def unimodular_inverse(frames: Floats) -> Floats:
     """Of matrices whose determinant is 1."""
-    inverses: Reals = frames[:, ::-1, ::-1].swapaxes(1, 2) * np.array([[1, -1], [-1, 1]])
+    inverses: Floats = frames[:, ::-1, ::-1].swapaxes(1, 2) * np.array([[1, -1], [-1, 1]])
     return inverses
 
 
@@ -60,7 +59,7 @@ class _Iterate:
     time, so that on the diffusion's short cells its errors are of second order.
     """
 
-    def __init__(self, a: Complexes, b: Complexes, mu: Reals) -> None:
+    def __init__(self, a: Complexes, b: Complexes, mu: Floats) -> None:
         self.a, self.b, self.mu = a, b, mu
         size_a, size_b = np.abs(a), np.abs(b)
         squares = np.concatenate([size_a + size_b, size_a - size_b]) ** 2
@@ -76,12 +75,12 @@ class _Iterate:
             excess = excess + (1 + excess) * total * (total - 1) / self.stiffness.sum(axis=0)
         self.values = np.log(self.level) - mu * np.log(room / (1 + self.ratios)).sum(axis=0)
 
-    def moved(self, cosh: Reals, sinh: Complexes, mu: Reals) -> "_Iterate":
+    def moved(self, cosh: Floats, sinh: Complexes, mu: Floats) -> "_Iterate":
         a, b = self.a, self.b
         a, b = a * cosh[:-1] - b * sinh[:-1].conj(), b * cosh[:-1] - a * sinh[:-1]
         return _Iterate(cosh[1:] * a + sinh[1:] * b.conj(), cosh[1:] * b + sinh[1:] * a.conj(), mu)
 
-    def derivatives(self) -> tuple[Reals, Reals, Reals]:
+    def derivatives(self) -> tuple[Floats, Floats, Floats]:
         """For each block, in its two norms: the gradient, its derivative in log(mu), the Hessian.
 
         The logarithm of a squared singular value is a constant plus or minus a hyperbolic distance.
@@ -108,7 +107,7 @@ class _Iterate:
         return gradient, gradient - mean, rows.transpose(1, 2, 0) @ rows.swapaxes(0, 1)
 
 
-def _solve(hessian: Reals, sides: Reals, is_cycle: bool) -> Reals:
+def _solve(hessian: Floats, sides: Floats, is_cycle: bool) -> Floats:
     """Solve for the moves of all norms. A chain's two end norms stay; a cycle's are one."""
     count = len(hessian)
     moves = np.zeros((count + 1, 2, sides.shape[-1]))
@@ -139,7 +138,7 @@ def _solve(hessian: Reals, sides: Reals, is_cycle: bool) -> Reals:
 
 
 class _CentralPath:
-    def __init__(self, blocks: Reals, frames: Reals, is_cycle: bool, barrier: Array) -> None:
+    def __init__(self, blocks: Floats, frames: Floats, is_cycle: bool, barrier: Array) -> None:
         self.is_cycle, self.frames = is_cycle, frames
         a, b = _as_pair(frames[1:] @ blocks @ unimodular_inverse(frames[:-1]))
         # Short steps stretch little, and a larger barrier would hide them.
@@ -147,13 +146,13 @@ class _CentralPath:
         decades = np.floor(np.log10(np.clip(min(10 * stretch, 0.25) / np.max(barrier), 1, 1e30)))
         self.point = _Iterate(a, b, np.full(blocks.shape[1], barrier * 10**decades))
 
-    def _try(self, move: Reals, mu: Reals) -> tuple[_Iterate, Reals, Complexes]:
+    def _try(self, move: Floats, mu: Floats) -> tuple[_Iterate, Floats, Complexes]:
         half = (move[:, 0] + 1j * move[:, 1]) / 2
         size = np.abs(half) + 1e-300
         cosh, sinh = np.cosh(size), np.sinh(size) / size * half
         return self.point.moved(cosh, sinh, mu), cosh, sinh
 
-    def advance(self, move: Reals, than: _Iterate, allowance: float = 0) -> bool:
+    def advance(self, move: Floats, than: _Iterate, allowance: float = 0) -> bool:
         """Go as far along the move as improves on `than`."""
         share = min(1.0, _LONGEST_MOVE / (np.abs(move).max() + 1e-300))
         for _ in range(8):
@@ -165,7 +164,7 @@ class _CentralPath:
         self.point = than
         return False
 
-    def centre(self, tolerance: float) -> Reals:
+    def centre(self, tolerance: float) -> Floats:
         """Reach the central path, and return its tangent in log(mu)."""
         rounding = 1e-15 * len(self.frames) ** 0.5
         for _ in range(_NEWTON_STEPS):
@@ -202,7 +201,9 @@ class _CentralPath:
         return Norms(self.frames, np.log(point.top) / 2, np.nan_to_num(grams))
 
 
-def best_norms(blocks: Reals, frame: Reals, *, is_cycle: bool, barriers: Sequence[Array]) -> Norms:
+def best_norms(
+    blocks: Floats, frame: Floats, *, is_cycle: bool, barriers: Sequence[Array]
+) -> Norms:
     """`blocks[0]` holds the matrices at m, and `blocks[1]` those at L. A chain starts and ends in
     the norm of `frame`, whose determinant is 1; for a cycle that is only a first guess.
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from flint import acb, acb_mat, arb, arb_mat
-from numpy.typing import NDArray
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.arithmetic.matrices import Matrix
 
 
@@ -13,7 +13,7 @@ def to_flint(matrix: Matrix[arb]) -> arb_mat:
     return arb_mat(2, 2, matrix.entries)
 
 
-def to_floats(*matrices: arb_mat) -> NDArray[np.float64]:
+def to_floats(*matrices: arb_mat) -> Floats:
     """All divided by one number, so that none overflows."""
     entries = [entry for matrix in matrices for entry in matrix.entries()]
     size = max(entry.abs_upper() for entry in entries)
@@ -26,6 +26,11 @@ def inverse(matrix: arb_mat) -> arb_mat:
     """Not finite, if the balls allow a singular matrix."""
     a, b, c, d = matrix.entries()
     return arb_mat(2, 2, [d, -b, -c, a]) * (1 / (a * d - b * c))
+
+
+def cholesky(a: arb, b: arb, c: arb) -> arb_mat:
+    """R, with |R z|^2 = a x^2 + 2 b x v + c v^2."""
+    return arb_mat([[a, b], [0, (a * c - b * b).sqrt()]]) / a.sqrt()
 
 
 def operator_norm(matrix: arb_mat) -> arb:

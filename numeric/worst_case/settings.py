@@ -11,6 +11,7 @@ from flint import arb, arb_mat, ctx
 from kinverify.model.errors import InputError
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.balls import ball, working_precision
+from kinverify.numeric.worst_case.planar import cholesky
 from kinverify.numeric.worst_case.witnesses import Witness
 
 Number: TypeAlias = Fraction | int | arb
@@ -69,8 +70,8 @@ def frame_of(weights: Sequence[Number]) -> arb_mat:
     a, b, c = map(as_ball, weights)
     if not (a > 0 and a * c > b * b):
         raise InputError("must make a norm, with a > 0 and b^2 < a*c", "weights")
-    root = (a * c - b * b).sqrt()
-    return arb_mat([[a, b], [0, root]]) / (a * root).sqrt()
+    frame = cholesky(a, b, c)
+    return frame / frame.det().sqrt()
 
 
 def weights_of(frame: arb_mat) -> tuple[arb, arb, arb]:

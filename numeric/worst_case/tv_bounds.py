@@ -7,18 +7,15 @@ the TV is at most that of a fixed shift of that energy, which is less than Pinsk
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 from flint import acb_mat, arb
 
 from kinverify.numeric import laws
-from kinverify.numeric.arithmetic.balls import BALLS
 from kinverify.numeric.arithmetic.confirmed import NeedsPrecision
-from kinverify.numeric.arithmetic.exact_numbers import ExactNumbers
 from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.arithmetic.rounded import UndefinedError
-from kinverify.numeric.quantities.at_a_point import BallChain, ExactChain
+from kinverify.numeric.quantities.at_a_point import BallChain, ball_chain
 from kinverify.numeric.quantities.table import QUANTITIES
 from kinverify.numeric.worst_case.brackets import on_quadratic
 from kinverify.numeric.worst_case.estimates import peak
@@ -37,17 +34,7 @@ _COALESCENCE = QUANTITIES["tv_slope_lipschitz"]
 def _chain(setting: Setting, n: int, **more: Number) -> BallChain:
     given = {"gamma": setting.gamma or 1, "h": setting.h, "n": n} | more
     inputs = {name: one if isinstance(one, arb) else Fraction(one) for name, one in given.items()}
-
-    def exactly() -> ExactChain:
-        numbers = ExactNumbers()
-        exact = {
-            name: numbers.symbol(name, one) if isinstance(one, arb) else one
-            for name, one in inputs.items()
-        }
-        return ExactChain(setting.scheme, numbers, exact.__getitem__, chain)
-
-    chain = BallChain(setting.scheme, inputs.__getitem__, exactly)
-    return chain
+    return ball_chain(setting.scheme, inputs)
 
 
 def _curvature(setting: Setting, share: float) -> Number:
@@ -103,12 +90,10 @@ def _through(formula: Callable[[arb], arb], energies: Bracket) -> Bracket:
 def tv_slope(setting: Setting, n: int) -> Bracket:
     """The supremum of TV / |gap| after n steps."""
     with enough_precision(setting, n):
-        return _through(
-            partial(laws.slope_from_energy, arithmetic=BALLS), _energies(setting, n, None)
-        )
+        return _through(laws.slope_from_energy, _energies(setting, n, None))
 
 
 def tv(setting: Setting, n: int, gap: Sequence[Number] | None) -> Bracket:
     """The TV after n steps, from the gap (dx, dv) along one coordinate, or the worst of norm 1."""
     with enough_precision(setting, n):
-        return _through(partial(laws.tv_from_energy, arithmetic=BALLS), _energies(setting, n, gap))
+        return _through(laws.tv_from_energy, _energies(setting, n, gap))

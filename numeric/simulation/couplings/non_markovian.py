@@ -77,7 +77,7 @@ class NonMarkovian:
             if (left[suspects] > _ROUNDING_LEFT * sizes).any():
                 raise InconclusiveError(
                     f"the coalescence map of {program.scheme} leaves a gap, "
-                    "so its chains do not meet; try a smaller h, or another coupling"
+                    "so its chains do not meet; try a smaller h, or a scheme such as OBABO"
                 )
         return arrived, left
 

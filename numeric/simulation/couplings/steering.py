@@ -168,6 +168,14 @@ def _solved(program: Program, aim: _Aim) -> Floats:
     """The shift that meets an aim, as weights (mode, k) of the gaps and then of the waypoint."""
     weights, gain = np.split(_move_up_to(program, aim.index, aim.ahead)[:, aim.part], [-1], axis=1)
     if not gain.all():
+        shorter = _move_up_to(replace(program, h=program.h / 3), aim.index, aim.ahead)
+        if not shorter[:, aim.part, -1].any():
+            raise InputError(
+                f"{program.scheme} draws again before its noise has moved the position, so its "
+                "coalescence map is known only for a quadratic potential and its own trajectory; "
+                "use a scheme such as OBABO or BBK",
+                "scheme",
+            )
         raise InputError(
             f"makes {program.scheme} resonate: a step's noise has no effect on the position", "h"
         )

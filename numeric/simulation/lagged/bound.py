@@ -39,9 +39,7 @@ from kinverify.numeric.simulation.potentials.formula_forces import FormulaPotent
 from kinverify.numeric.simulation.potentials.kinds import PythonPotential, Quadratic, UserFunction
 from kinverify.numeric.simulation.reading import Dynamics, read_problem
 from kinverify.numeric.simulation.results import BlowUpError
-from kinverify.numeric.simulation.statistics import (
-    read_confidence,
-)
+from kinverify.numeric.simulation.statistics import read_confidence
 
 # The default lag, in units of time.
 LAG_TIME = 20
@@ -164,7 +162,13 @@ def lagged_bound(
     limit, key = steps(max_steps, "max_steps"), read_seed(seed)
     count, level = read_count(pairs, "pairs", least=2, most=MAX_PAIRS), read_confidence(confidence)
     if name == "one-shot":
-        method = make_coupling(name, problem, 1, zero, trajectory)
+        try:
+            method = make_coupling(name, problem, 1, zero, trajectory)
+        except InputError as error:
+            # Its message advises blocks. If those are refused too, that is the one to give.
+            if error.option == "coupling":
+                _blocks(problem, first, ahead, key, None, None)
+            raise
     else:
         given = None if block is None else steps(block, "block")
         method = Coupling(_blocks(problem, first, ahead, key, given, trajectory))

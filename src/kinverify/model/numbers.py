@@ -1,5 +1,6 @@
 """Reading users' numbers exactly, and writing them back."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from decimal import Context, Decimal, Inexact
@@ -24,6 +25,8 @@ def read_number(value: NumberLike, option: str) -> Fraction:
     >>> read_number(0.1, "h"), read_number("−1/3", "alpha")
     (Fraction(1, 10), Fraction(-1, 3))
     """
+    if isinstance(value, float) and math.isfinite(value):
+        return Fraction(*Decimal(float.__repr__(value)).as_integer_ratio())
     if isinstance(value, Rational) and not isinstance(value, bool):
         number = Fraction(int(value.numerator), int(value.denominator))
         if max(abs(number.numerator), number.denominator).bit_length() > _LARGEST_BITS:
@@ -51,7 +54,7 @@ def _read_decimal(text: str, option: str) -> Fraction:
         raise InputError(
             f"has an exponent past the limit of ±{MAX_DECIMAL_EXPONENT}: {quoted(text)}", option
         )
-    return Fraction(text)
+    return Fraction(*Decimal(text).as_integer_ratio())
 
 
 def read_positive(value: NumberLike, option: str) -> Fraction:
