@@ -166,7 +166,10 @@ def growth_rows() -> Iterator[Comparison]:
         ("`mixing`, kappa", lambda kappa: mixing(kappa=[kappa]), 10**7),
     ):
         large, small = (best_seconds(partial(work, factor * size), 1) for factor in (10, 1))
-        yield Comparison(f"{name} = {10 * size:,}", large, f"the same at {size:,}", small)
+        target = 1 / 18 if work is with_cluster else None
+        yield Comparison(
+            f"{name} = {10 * size:,}", large, f"the same at {size:,}", small, target=target
+        )
 
 
 def run() -> Iterator[Comparison]:

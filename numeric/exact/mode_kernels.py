@@ -49,14 +49,15 @@ class GapMotion:
         exactly: Callable[[], ModeInputs[ExactNumber]],
     ) -> None:
         self.scheme, self.inputs = scheme, inputs
-        self.ties = ZeroTests(scheme, inputs, exactly)
+        self.zeros = ZeroTests(scheme, inputs, exactly)
+        self.kernel = self.zeros.in_balls
         self._motions: dict[tuple[int, int, Speed | None], Motion[arb] | None] = {}
 
     @cached_property
     def frame(self) -> Frame[arb]:
         """For a scheme with a velocity."""
         gamma, h, alpha = self.inputs.parameters()
-        kernel, count = self.ties.in_balls.later, 1
+        kernel, count = self.kernel.later, 1
         if not self.scheme.flows:
             kernel, h, count = diffusion_substep(gamma, h, alpha, BALLS)
         determinant = BALLS.narrower(
@@ -68,7 +69,7 @@ class GapMotion:
             frame = replace(frame, step=frame.step.repeated(count), determinant=determinant**count)
         if frame.shape is not Shape.UNKNOWN:
             return frame
-        if not self.ties.vanishes(lambda kernel: kernel.transition.discriminant):
+        if not self.zeros.vanishes(lambda kernel: kernel.transition.discriminant):
             raise NeedsPrecision
         return replace(frame, shape=Shape.CRITICAL)
 
@@ -79,7 +80,7 @@ class GapMotion:
             return False
         if n * self.scheme.normals + len(self.scheme.memory) < len(self.scheme.visible):
             return True
-        return self.ties.vanishes(lambda kernel: kernel.repeated(min(n, 2)).covariance.determinant)
+        return self.zeros.vanishes(lambda kernel: kernel.repeated(min(n, 2)).covariance.determinant)
 
     def energy(self, n: int, speed: Speed | None = None) -> arb:
         """Exactly zero, infinite, or a ball. With a `speed`, the gap is that eigenvector."""
@@ -101,11 +102,11 @@ class GapMotion:
     def is_closed_after(self, n: int, speed: Speed | None) -> bool:
         """Whether nothing is left of the gaps."""
         if speed is None:
-            return all(self._dies(index, n) for index in range(len(self.ties.gaps)))
-        return (speed == "fast" or self.frame.shape is Shape.CRITICAL) and self.ties.is_singular
+            return all(self._dies(index, n) for index in range(len(self.zeros.gaps)))
+        return (speed == "fast" or self.frame.shape is Shape.CRITICAL) and self.zeros.is_singular
 
     def is_eigenvector(self, index: int) -> bool:
-        return len(self.scheme.visible) == 1 or self.ties.vanishes_at(index, _turning)
+        return len(self.scheme.visible) == 1 or self.zeros.vanishes_at(index, _turning)
 
     def motion(
         self, n: int, speed: Speed | None = None, *, alive_at: int | None = None
@@ -120,17 +121,17 @@ class GapMotion:
         return self._motions[key]
 
     def _own_motion(self, n: int, alive_at: int) -> Motion[arb] | None:
-        points = self.ties.gaps
+        points = self.zeros.gaps
         alive = [index for index in range(len(points)) if not self._dies(index, alive_at)]
         if not alive:
             return None
         gaps = tuple(points[index] for index in alive)
         if self.gramian_is_singular(n):
-            reached = all(self.ties.vanishes_at(index, _first_gap_off_range) for index in alive)
+            reached = all(self.zeros.vanishes_at(index, _first_gap_off_range) for index in alive)
             return self._along_the_noise(gaps, reached)
         if len(self.scheme.visible) == 1:
-            return Motion.of(self.ties.in_balls, gaps, None, BALLS)
-        motion = Motion.of(self.ties.in_balls, gaps, self.frame, BALLS)
+            return Motion.of(self.kernel, gaps, None, BALLS)
+        motion = Motion.of(self.kernel, gaps, self.frame, BALLS)
         if motion.shape is not Shape.DIAGONAL or n == 1:
             return motion
         snapped = (
@@ -147,7 +148,7 @@ class GapMotion:
                 f"{speed} needs real eigenvalues, and these are complex (the chain oscillates)",
                 "gap",
             )
-        if self.ties.vanishes(_anisotropy):
+        if self.zeros.vanishes(_anisotropy):
             raise InputError(f"{speed} is ambiguous: every gap is an eigenvector here", "gap")
         if frame.shape is Shape.DIAGONAL:
             self._require_distinct_speeds(speed)
@@ -164,7 +165,7 @@ class GapMotion:
             return None
         if self.gramian_is_singular(n):
             return self._along_the_noise((gap,), self._noise_lies_along(speed))
-        motion = Motion.of(self.ties.in_balls, (gap,), frame, BALLS)
+        motion = Motion.of(self.kernel, (gap,), frame, BALLS)
         if frame.shape is Shape.CRITICAL:
             return motion
         slow, fast = motion.gaps[0]
@@ -172,29 +173,29 @@ class GapMotion:
 
     def _dies(self, index: int, n: int) -> bool:
         """Whether A^n gap = 0. In two dimensions, that happens by the second step or never."""
-        steps = min(n, 2) if self.ties.is_singular else 0
-        return self.ties.vanishes_at(
+        steps = min(n, 2) if self.zeros.is_singular else 0
+        return self.zeros.vanishes_at(
             index, lambda kernel, gap: _squared_length(kernel.transition.power(steps).apply(*gap))
         )
 
     def _along_the_noise(self, gaps: tuple[Vector[arb], ...], reached: bool) -> Motion[arb]:
         """With a singular Gramian, the noise stays on one line. The gap must step onto it."""
-        if not reached or self.ties.vanishes(lambda kernel: kernel.covariance.trace):
+        if not reached or self.zeros.vanishes(lambda kernel: kernel.covariance.trace):
             raise NeverMeets
-        matrix, noise = self.ties.in_balls.transition, self.ties.in_balls.covariance
+        matrix, noise = self.kernel.transition, self.kernel.covariance
         squared_gap: arb = sum(_squared_length(matrix.apply(*gap)) for gap in gaps)
         factor = (matrix @ noise).trace / noise.trace
         return Motion.on_a_line(factor, noise.trace, [squared_gap.sqrt()], BALLS)
 
     def _require_distinct_speeds(self, speed: Speed) -> None:
-        if self.ties.vanishes(lambda kernel: kernel.transition.trace):
+        if self.zeros.vanishes(lambda kernel: kernel.transition.trace):
             raise InputError(f"{speed} is ambiguous: the eigenvalues have equal moduli", "gap")
-        if self.ties.in_balls.transition.trace.contains(0):
+        if self.kernel.transition.trace.contains(0):
             raise NeedsPrecision
 
     def _direction(self, speed: Speed) -> Vector[arb]:
         if self.frame.shape is Shape.CRITICAL:
-            matrix = self.ties.in_balls.transition
+            matrix = self.kernel.transition
             return matrix.xv, (matrix.vv - matrix.xx) / 2
         return self.frame.change.adjugate.apply(*((1, 0) if speed == "slow" else (0, 1)))
 
@@ -204,7 +205,7 @@ class GapMotion:
             return False
         is_critical = self.frame.shape is Shape.CRITICAL
         other_has_it = is_critical or not self._direction(_OTHER[speed])[entry].contains(0)
-        if not (other_has_it and self.ties.vanishes(corner)):
+        if not (other_has_it and self.zeros.vanishes(corner)):
             raise NeedsPrecision
         return True
 
@@ -212,7 +213,7 @@ class GapMotion:
         # The noise's line is an eigenvector exactly when a second step adds no direction.
         if not self.gramian_is_singular(2):
             return False
-        noise = self.ties.in_balls.covariance
+        noise = self.kernel.covariance
         if self.frame.shape is Shape.CRITICAL or noise.trace.is_zero():
             return True
         if not _off_range(noise, self.eigenvector(speed)).contains(0):
@@ -230,18 +231,17 @@ class ModeKernel(GapMotion):
         inputs = ModeInputs(
             BALLS, lambda: (ball(chain.gamma), ball(chain.h), mode.curvature), lambda: mode.points
         )
-        super().__init__(chain.scheme, inputs, lambda: exact_mode(chain, mode))
+        super().__init__(chain.scheme, inputs, self._exactly)
 
-
-def exact_mode(chain: Chain, mode: Mode) -> ModeInputs[ExactNumber]:
-    """Each gap is given up to a positive factor."""
-    numbers = ExactNumbers(is_limited=False)
-    at = numbers.at_root_of(mode.minimal_polynomial)
-    return ModeInputs(
-        numbers,
-        lambda: (numbers.number(chain.gamma), numbers.number(chain.h), at(fmpq_poly([0, 1]))),
-        lambda: tuple((at(part.x), at(part.v)) for part in mode.components),
-    )
+    def _exactly(self) -> ModeInputs[ExactNumber]:
+        """Each gap is given up to a positive factor."""
+        numbers, chain = ExactNumbers(is_limited=False), self.chain
+        at = numbers.at_root_of(self.mode.minimal_polynomial)
+        return ModeInputs(
+            numbers,
+            lambda: (numbers.number(chain.gamma), numbers.number(chain.h), at(fmpq_poly([0, 1]))),
+            lambda: tuple((at(part.x), at(part.v)) for part in self.mode.components),
+        )
 
 
 def _first_gap_off_range(kernel: Kernel[Real], gap: Vector[Real]) -> Real:

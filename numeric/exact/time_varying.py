@@ -41,7 +41,10 @@ BALL_MATRICES = MatrixArithmetic(
 
 @dataclass(frozen=True)
 class _ComposedSteps:
-    """Consecutive steps as one. Products taken by halves keep balls narrow and fractions cheap."""
+    """Consecutive steps as one. Products taken by halves keep balls narrow and fractions cheap.
+
+    Unlike a `Kernel`, it holds a library's own matrices, since these may be large.
+    """
 
     transition: Any
     covariance: Any

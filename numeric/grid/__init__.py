@@ -1,1 +1,1 @@
-"""`exact_grid`: exact values over arrays of parameters, in floats."""
+"""Exact values at many points at once: in floats for `exact_grid`, and in balls for sweeps."""

@@ -17,7 +17,7 @@ from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike
 from kinverify.numeric import laws
 from kinverify.numeric.arithmetic.balls import BALLS, working_precision
-from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.numeric.arithmetic.floats import Array, Floats
 from kinverify.numeric.exact.api import exact
 from kinverify.numeric.grid.in_floats import log_energies, tvs
 from kinverify.numeric.kernels import step_kernel
@@ -78,11 +78,12 @@ def exact_grid(
     shape = _common_shape(columns)
     arrays = [np.broadcast_to(column, shape) for column in columns.values()]
     pool = read_pool(workers)
-    log_energy, tv = np.empty(prod(shape)), np.empty(prod(shape))
-    blocks = ((block, log_energy[place], tv[place]) for place, block in _blocks(arrays))
+    log_energy, tv, start = np.empty(prod(shape)), np.empty(prod(shape)), 0
     with progress("evaluating the grid", tv.size) as advance:
-        for size in pool.map(partial(_fill_block, linear), blocks, threads=True):
-            advance(size)
+        for logs, block in pool.map(partial(_in_floats, linear), _blocks(arrays), threads=True):
+            place = slice(start, start + len(block))
+            log_energy[place], tv[place], start = logs, block, place.stop
+            advance(len(block))
     missing = np.flatnonzero(np.isnan(log_energy))
     points = (tuple(array.flat[index].item() for array in arrays) for index in missing)
     pool = pool if missing.size >= _POINTS_WORTH_PROCESSES else Pool()
@@ -99,7 +100,7 @@ def exact_grid(
     )
 
 
-def _read_floats(value: ArrayLike, option: str, *, positive: bool = False) -> Any:
+def _read_floats(value: ArrayLike, option: str, *, positive: bool = False) -> Array:
     try:
         array = np.asarray(read_number(value, option) if isinstance(value, str) else value)
         array = array.astype(np.float64, casting="unsafe" if array.dtype == object else "same_kind")
@@ -112,7 +113,7 @@ def _read_floats(value: ArrayLike, option: str, *, positive: bool = False) -> An
     return array
 
 
-def _read_counts(value: ArrayLike) -> Any:
+def _read_counts(value: ArrayLike) -> Array:
     if isinstance(value, str):
         return np.asarray(read_count(value, "n", most=MAX_STEPS))
     array = _read_floats(value, "n")
@@ -122,7 +123,7 @@ def _read_counts(value: ArrayLike) -> Any:
     return np.asarray(value).astype(np.int64)
 
 
-def _common_shape(columns: dict[str, Any]) -> tuple[int, ...]:
+def _common_shape(columns: dict[str, Array]) -> tuple[int, ...]:
     shape: tuple[int, ...] = ()
     for option, column in columns.items():
         try:
@@ -136,19 +137,15 @@ def _common_shape(columns: dict[str, Any]) -> tuple[int, ...]:
     return shape
 
 
-def _blocks(arrays: list[Any]) -> Iterator[tuple[slice, tuple[Any, Any]]]:
-    start = 0
+def _blocks(arrays: list[Array]) -> Iterator[list[Array]]:
     flags: Any = ["external_loop", "buffered", "zerosize_ok"]
-    for *floats, counts in np.nditer(arrays, flags, order="C", buffersize=_BLOCK):
-        yield slice(start, start + len(counts)), ([part.copy() for part in floats], counts.copy())
-        start += len(counts)
+    for columns in np.nditer(arrays, flags, order="C", buffersize=_BLOCK):
+        yield [column.copy() for column in columns]
 
 
-def _fill_block(scheme: Scheme, task: tuple[tuple[Any, Any], Any, Any]) -> int:
-    (floats, counts), log_energy, tv = task
-    log_energy[:] = log_energies(scheme, floats, counts)
-    tv[:] = tvs(log_energy)
-    return len(counts)
+def _in_floats(scheme: Scheme, columns: list[Array]) -> tuple[Array, Array]:
+    logs = log_energies(scheme, columns[:-1], columns[-1])
+    return logs, tvs(logs)
 
 
 def _in_balls(scheme: Scheme, point: tuple[Any, ...]) -> tuple[float, float]:

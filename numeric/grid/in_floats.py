@@ -41,9 +41,9 @@ def log_energies(scheme: Scheme, floats: list[Array], counts: Array) -> Array:
         allowed = _TOLERANCE * np.where(value < _UNDERFLOW, -value, 1)
         logs[rows] = np.where(np.isfinite(value) & (error <= allowed), value, np.nan)
 
-    is_singular = (counts == 1) | (not scheme.normals)
+    # Too few normals leave the Gramian singular: after one step, or with none after any.
     if scheme.normals + len(scheme.memory) < len(scheme.visible):
-        rows = np.flatnonzero(is_singular)
+        rows = np.flatnonzero((counts == 1) | (not scheme.normals))
         ((value, error),) = play_in_floats(tape(TracedMode.escape), inputs, rows)
         logs[rows[abs(value) > 2 * error]] = np.inf
     rows = np.flatnonzero(np.isnan(logs))

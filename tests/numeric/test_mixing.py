@@ -9,7 +9,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
-from kinverify import mixing
+from kinverify import InputError, Scheme, mixing
+from kinverify.model import flows
 from kinverify.numeric.arithmetic.balls import ball
 from kinverify.numeric.arithmetic.confirmed import bits_for
 from kinverify.numeric.arithmetic.matrices import Matrix
@@ -219,3 +220,25 @@ def test_the_time_is_the_step_after_the_last_excursion(scheme):
     )
     last = max(point.n for point in result.curve if float(point.to_stationary) > 0.01)
     assert result.time == StepRange(last + 1, last + 1)
+
+
+def _late_noise(gamma, t, arithmetic):
+    return flows.Stage(v_from_v=arithmetic.exp(-gamma * t), v_from_r=1, var_r=2 * gamma * t)
+
+
+LATE = Scheme("late", (flows.KICK, flows.DRIFT, flows.Flow("Z", "", _late_noise, flows.WHOLE_STATE)))
+
+
+@pytest.mark.parametrize("coupling", ["non-markovian", "one-shot"])
+@pytest.mark.parametrize(
+    ("chain", "cause"),
+    [
+        ({"scheme": "LM", "start": "1"}, "implicit unless the potential is quadratic"),
+        ({"scheme": LATE, "gamma": 1, "start": "1,0"}, "draws again before its noise has moved"),
+    ],
+    ids=["LM", "late"],
+)
+def test_a_scheme_that_no_coupling_suits_gets_one_message(chain, cause, coupling):
+    with pytest.raises(InputError, match=cause) as refusal:
+        mixing(**chain, h=0.2, potential="x^4/4", coupling=coupling, workers=1)
+    assert refusal.value.option == "scheme"

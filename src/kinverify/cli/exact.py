@@ -5,9 +5,13 @@ from typing import Annotated
 import typer
 
 from kinverify.cli.options import Alpha, Gamma, Hessian, Json, Status, option
+from kinverify.model.flows import LETTERS
+from kinverify.model.schemes import NAMED_SCHEMES
 from kinverify.reports.terminal.console import print_json, print_lines
 
 EXAMPLE = "kinverify exact --scheme OBABO --gamma 1 --h 0.1 --n 50 --alpha 1 --gap 1,0"
+_LINEAR = ", ".join(name for name, scheme in NAMED_SCHEMES.items() if not scheme.metropolis)
+_SCHEMES = f"A word in {', '.join(LETTERS)}; or {_LINEAR}.  [default: OBABO]"
 
 
 def exact(
@@ -20,15 +24,7 @@ def exact(
             "scheme's exact eigenvector.",
         ),
     ],
-    scheme: Annotated[
-        str | None,
-        option(
-            "--scheme",
-            "S",
-            "A word in A, B, O, U, V; or exact, EM, SES, SPV, SVV, GJF, BBK, SGHMC, "
-            "overdamped, LM, Kolmogorov.  [default: OBABO]",
-        ),
-    ] = None,
+    scheme: Annotated[str | None, option("--scheme", "S", _SCHEMES)] = None,
     gamma: Gamma = None,
     h: Annotated[str | None, option("--h", "H", "Step size, above 0.")] = None,
     n: Annotated[str | None, option("--n", "N", "Number of steps, such as 50 or 1e9.")] = None,
@@ -56,22 +52,11 @@ def exact(
     as_json: Json = False,
 ) -> None:
     """Exact TV, energy, divergences and one-shot probability on a quadratic potential."""
+    options = {name: value for name, value in locals().items() if name != "as_json"}
     from kinverify.numeric.exact import api
     from kinverify.reports.terminal.exact import exact_document, exact_lines
 
-    result = api.exact(
-        gap=gap,
-        scheme=scheme,
-        gamma=gamma,
-        h=h,
-        n=n,
-        alpha=alpha,
-        hessian=hessian,
-        matrices=matrices,
-        digits=digits,
-        renyi=renyi,
-        arithmetic=arithmetic,
-    )
+    result = api.exact(**options)
     if as_json:
         print_json(exact_document(result))
     else:
