@@ -111,7 +111,7 @@ def confirmed(ball: arb, digits: int) -> Confirmed | None:
     if not ball.is_finite() or ball.contains(0):
         return None
     exponent_bits = int(ball.mid().man_exp()[1]).bit_length()
-    with working_precision(bits_for(digits) + exponent_bits + 2 * _TIE_BITS):
+    with working_precision(bits_for(digits) + exponent_bits + _TIE_BITS + 24):
         size = abs(ball)
         exponent = nearest_integer(size.mid().log_base(10) - 0.5)
         scaled = size * arb(10) ** (digits - 1 - exponent)

@@ -61,14 +61,15 @@ def _next_root(polynomial: arb_poly, x: arb) -> arb:
     degree, slope = polynomial.degree(), polynomial.derivative()
     bend = slope.derivative()
     for _ in range(ctx.prec):
-        value, first = polynomial(x), slope(x).mid()
-        if value.contains(0):
+        if (value := polynomial(x)).contains(0):
             break
+        first = slope(x).mid()
         square = (degree - 1) * ((degree - 1) * first * first - degree * value * bend(x))
         spread = square.mid().max(0).sqrt()
         step = (degree * value / (first + (spread if first > 0 else -spread))).mid()
         x = (x - step).mid()
-        if not abs(step) > abs(x) * arb(2) ** (8 - ctx.prec):
+        # Each step triples the digits, so the next would change nothing.
+        if not abs(step) > abs(x) * arb(2) ** -(ctx.prec // 2):
             break
     return x
 

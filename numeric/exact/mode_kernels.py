@@ -173,7 +173,9 @@ class GapMotion:
 
     def _dies(self, index: int, n: int) -> bool:
         """Whether A^n gap = 0. In two dimensions, that happens by the second step or never."""
-        steps = min(n, 2) if self.zeros.is_singular else 0
+        if not self.zeros.is_singular:
+            return self.zeros.vanishes_at(index, lambda kernel, gap: _squared_length(gap))
+        steps = min(n, 2)
         return self.zeros.vanishes_at(
             index, lambda kernel, gap: _squared_length(kernel.transition.power(steps).apply(*gap))
         )
@@ -228,9 +230,8 @@ class ModeKernel(GapMotion):
 
     def __init__(self, chain: Chain, mode: Mode) -> None:
         self.chain, self.mode = chain, mode
-        inputs = ModeInputs(
-            BALLS, lambda: (ball(chain.gamma), ball(chain.h), mode.curvature), lambda: mode.points
-        )
+        parameters = ball(chain.gamma), ball(chain.h), mode.curvature
+        inputs = ModeInputs(BALLS, lambda: parameters, lambda: mode.points)
         super().__init__(chain.scheme, inputs, self._exactly)
 
     def _exactly(self) -> ModeInputs[ExactNumber]:

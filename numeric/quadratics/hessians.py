@@ -101,7 +101,7 @@ def read_hessian(value: MatrixLike | Hessian, option: str = "hessian") -> Hessia
         )
     entries = {(i, j): entry for i, row in enumerate(rows) for j, entry in enumerate(row) if entry}
     for (i, j), entry in entries.items():
-        if rows[j][i] != entry:
+        if rows[j][i] is not entry and rows[j][i] != entry:
             raise InputError(
                 f"must be symmetric, but entry ({i + 1},{j + 1}) is {write_number(entry)} "
                 f"and entry ({j + 1},{i + 1}) is {write_number(rows[j][i])}; "

@@ -13,7 +13,7 @@ from fractions import Fraction
 from math import log10, prod
 from typing import TypeAlias
 
-from flint import arb, fmpq, fmpq_mat, fmpq_poly, fmpz
+from flint import arb, fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_poly
 
 from kinverify.model.errors import InputError
 from kinverify.model.progress import progress
@@ -29,7 +29,8 @@ MAX_BLOCK_DIGITS = 30_000
 
 # A polynomial with rational coefficients, standing for its value at a mode's curvature.
 Polynomial: TypeAlias = fmpq_poly
-_ONE, _NOTHING = fmpq_poly([1]), fmpq_poly([])
+_Coefficients: TypeAlias = tuple[fmpz, ...]
+_NOTHING, _ONE, _VARIABLE = fmpq_poly([]), fmpq_poly([1]), fmpq_poly([0, 1])
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Mode:
 
     @property
     def curvature(self) -> arb:
-        return self.at(fmpq_poly([0, 1]))
+        return self.at(_VARIABLE)
 
     def at(self, polynomial: Polynomial) -> arb:
         """The polynomial's value at the curvature, in a ball."""
@@ -78,9 +79,9 @@ class Mode:
 def split_into_modes(
     hessian: Hessian, x: Sequence[Fraction], v: Sequence[Fraction]
 ) -> tuple[Mode, ...]:
-    multiplicities: dict[tuple[fmpq, ...], int] = defaultdict(int)
-    pieces: dict[tuple[fmpq, ...], list[tuple[Matrix[Polynomial], Polynomial]]] = defaultdict(list)
-    centres: dict[tuple[fmpq, ...], Fraction] = {}
+    multiplicities: dict[_Coefficients, int] = defaultdict(int)
+    pieces: dict[_Coefficients, list[tuple[Matrix[Polynomial], Polynomial]]] = defaultdict(list)
+    centres: dict[_Coefficients, Fraction] = {}
     with progress("splitting into modes", hessian.dimension) as advance:
         for block in _coupled_blocks(hessian):
             size = len(block)
@@ -88,12 +89,12 @@ def split_into_modes(
             matrix = fmpq_mat(size, size, entries)
             _refuse_long_entries(entries, size)
             point = fmpq_mat([[rational(x[i]), rational(v[i])] for i in block])
-            factors = matrix.charpoly().factor()[1]
+            factors = list(_characteristic_factors(matrix))
             minimal = prod((factor for factor, _ in factors), start=_ONE)
             products = _resolvent_numerator(matrix, point, minimal)
             centre = cluster_centre(entries, size)
             for factor, multiplicity in factors:
-                key = tuple((factor / factor.leading_coefficient()).coeffs())
+                key = tuple(factor.numer().coeffs())
                 multiplicities[key] += multiplicity
                 centres[key] = centre
                 pieces[key].append((products, minimal.derivative()))
@@ -108,6 +109,15 @@ def split_into_modes(
             for root in range(factor.degree())
         ]
     return tuple(modes)
+
+
+def _characteristic_factors(matrix: fmpq_mat) -> Iterator[tuple[Polynomial, int]]:
+    """Each in its least whole coefficients, and with its multiplicity."""
+    # The monic polynomial of a matrix of whole numbers is the quicker to factor.
+    whole, unit = matrix.numer_denom()
+    for factor, multiplicity in whole.charpoly().factor()[1]:
+        scaled = factor(fmpz_poly([0, unit]))
+        yield fmpq_poly(scaled // scaled.content()), multiplicity
 
 
 def _coupled_blocks(hessian: Hessian) -> Iterator[list[int]]:
@@ -156,9 +166,10 @@ def _resolvent_numerator(
         # H is symmetric, so each side of the product takes half of the power.
         earlier, image = image, whole * image if power % 2 else image
         moments.append((earlier.transpose() * image * unit ** (degree - 1 - power)).entries())
-    series = (fmpq_poly(list(entry)) for entry in zip(*reversed(moments), strict=True))
+    xx, xv, _, vv = (fmpq_poly(list(entry)) for entry in zip(*reversed(moments), strict=True))
     denominator = divisor**2 * unit ** (degree - 1)
-    return Matrix(*((entry * minimal).right_shift(degree) / denominator for entry in series))
+    xx, xv, vv = ((entry * minimal).right_shift(degree) / denominator for entry in (xx, xv, vv))
+    return Matrix(xx, xv, xv, vv)
 
 
 def _components(

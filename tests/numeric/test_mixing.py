@@ -226,7 +226,9 @@ def _late_noise(gamma, t, arithmetic):
     return flows.Stage(v_from_v=arithmetic.exp(-gamma * t), v_from_r=1, var_r=2 * gamma * t)
 
 
-LATE = Scheme("late", (flows.KICK, flows.DRIFT, flows.Flow("Z", "", _late_noise, flows.WHOLE_STATE)))
+LATE = Scheme(
+    "late", (flows.KICK, flows.DRIFT, flows.Flow("Z", "", _late_noise, flows.WHOLE_STATE))
+)
 
 
 @pytest.mark.parametrize("coupling", ["non-markovian", "one-shot"])

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
+from functools import lru_cache
 from numbers import Rational
 from typing import SupportsFloat, TypeAlias
 
@@ -26,7 +27,7 @@ def read_number(value: NumberLike, option: str) -> Fraction:
     (Fraction(1, 10), Fraction(-1, 3))
     """
     if isinstance(value, float) and math.isfinite(value):
-        return Fraction(*Decimal(float.__repr__(value)).as_integer_ratio())
+        return _read_float(value)
     if isinstance(value, Rational) and not isinstance(value, bool):
         number = Fraction(int(value.numerator), int(value.denominator))
         if max(abs(number.numerator), number.denominator).bit_length() > _LARGEST_BITS:
@@ -47,6 +48,12 @@ def read_number(value: NumberLike, option: str) -> Fraction:
     if denominator == 0:
         raise InputError(f"divides by zero: {quoted(value)}", option)
     return _read_decimal(sign + top, option) / denominator
+
+
+# A symmetric matrix has each entry twice.
+@lru_cache(maxsize=2**15)
+def _read_float(value: float) -> Fraction:
+    return Fraction(*Decimal(float.__repr__(value)).as_integer_ratio())
 
 
 def _read_decimal(text: str, option: str) -> Fraction:

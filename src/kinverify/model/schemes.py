@@ -1,6 +1,5 @@
 """Schemes as data: sequences of sub-flows, acting left to right."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache, partialmethod
@@ -167,11 +166,17 @@ class Scheme:
         return tuple(Fraction(1, self.flows.count(flow)) for flow in self.flows)
 
     def stages(self, gamma: Real, h: Real, arithmetic: Arithmetic[Real]) -> tuple[Stage[Real], ...]:
-        stage_of = {
-            flow: flow.stage(gamma, h / count, arithmetic)
-            for flow, count in Counter(self.flows).items()
-        }
-        return tuple(stage_of[flow] for flow in self.flows)
+        stages: list[Stage[Real]] = []
+        for flow, share, first in zip(self.flows, self.shares, self._first_places, strict=True):
+            if first < len(stages):
+                stages.append(stages[first])
+            else:
+                stages.append(flow.stage(gamma, h / share.denominator, arithmetic))
+        return tuple(stages)
+
+    @cached_property
+    def _first_places(self) -> tuple[int, ...]:
+        return tuple(map(self.flows.index, self.flows))
 
     def memory_variance(self, gamma: Real, h: Real, arithmetic: Arithmetic[Real]) -> Real:
         """The variance of the carried noise between two steps, and so before the first."""
