@@ -14,6 +14,9 @@ from kinverify.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Starting workers doubles the cost of a short command, so only these pages, and the examples in
+# `--help`, run on all the cores. Other tests show that results do not depend on the workers.
+ON_ALL_CORES = ("README.md", "sweeps.md", "certificates.md")
 BLOCK = re.compile(r"(<!-- not run -->\n+)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -33,7 +36,9 @@ def run(tmp_path):
 
 @pytest.mark.extended
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_on_a_page(page, run):
+def test_the_examples_on_a_page(page, run, monkeypatch):
+    if page.name not in ON_ALL_CORES:
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     blocks = [block[1:] for block in BLOCK.findall(page.read_text("utf-8")) if not block[0]]
     assert {language for language, _ in blocks} <= {"sh", "python", "text", "toml", "latex", "json"}
     for text in (text for language, text in blocks if language == "sh"):

@@ -7,20 +7,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kinverify.model.errors import InconclusiveError, InputError
+from kinverify.model.errors import InconclusiveError, InputError, refuse
 from kinverify.model.flows import PHASE_SPACE
-from kinverify.model.numbers import (
-    NumberLike,
-    VectorLike,
-    read_count,
-    read_seed,
-)
+from kinverify.model.numbers import NumberLike, VectorLike, read_count, read_seed
 from kinverify.model.schemes import Scheme, SchemeLike
 from kinverify.verify.auditing.checks.sequences import carries_memory
-from kinverify.verify.auditing.identify.consistency import NEAR_SCHEME
-from kinverify.verify.auditing.identify.reference import DIFFUSION
 from kinverify.verify.auditing.identify.schemes import read_audited_scheme
-from kinverify.verify.auditing.integrators import MEASURING_SAMPLES
 from kinverify.verify.auditing.options import (
     PARAMETER_RANGE,
     read_between,
@@ -29,21 +21,14 @@ from kinverify.verify.auditing.options import (
     read_epsilon,
 )
 from kinverify.verify.auditing.probe.coordinates import coordinates_of
-from kinverify.verify.auditing.probe.driver import ProbePlan
+from kinverify.verify.auditing.probe.driver import MEASURING_SAMPLES
 from kinverify.verify.auditing.probe.loading import Code, loaded
 from kinverify.verify.auditing.probe.prober import Prober
-from kinverify.verify.auditing.probe.settings import WIDEST, Design, Gradient
+from kinverify.verify.auditing.probe.settings import WIDEST, Gradient
 from kinverify.verify.auditing.probe.subjects import Subject, is_coupling
-from kinverify.verify.auditing.results import (
-    Audit,
-    AuditFinding,
-    AuditVerdict,
-    Criteria,
-    MeasuredKernel,
-    ProbeError,
-    distinct,
-)
+from kinverify.verify.auditing.results import Audit, Criteria, MeasuredKernel, doubt
 from kinverify.verify.auditing.routing import audit_step
+from kinverify.verify.auditing.tables import probe_tables
 
 File: TypeAlias = str | PathLike[str]
 
@@ -97,10 +82,11 @@ def audit(
     pass BAO 1
     """
     expected = None if scheme is None else read_audited_scheme(scheme)
-    least_order = None if order is None else read_count(order, "order", most=8)
     design = read_design(h, gamma, mass, kT, gamma_h, dimension)
     epsilon = None if dtype is None else read_epsilon(dtype)
-    criteria = read_criteria(false_alarm_rate, samples, noise, velocities, invariant, bias)
+    criteria = read_criteria(false_alarm_rate, samples, noise, velocities, invariant, bias, order)
+    of_design = {"dimension": dimension, "h": h, "gamma": gamma, "mass": mass, "kT": kT}
+    of_design["gamma_h"] = gamma_h
     of_couplings = {"coupling": coupling, "n": n, "pairs": pairs}
     of_couplings["meeting_tolerance"] = meeting_tolerance
     of_integrators = {"samples": samples, "snapshot": snapshot, "save_snapshot": save_snapshot}
@@ -108,30 +94,32 @@ def audit(
     of_tables = {"write_probes": write_probes, "draws": draws, "probes": probes, "outputs": outputs}
 
     if target is None:
-        from kinverify.verify.auditing.tables import probe_tables as tables
-
-        _refuse("a table of probes", batch=batch, **of_couplings, **of_integrators)
+        refuse(
+            {"batch": batch} | of_couplings | of_integrators, "does not apply to a table of probes"
+        )
         _refuse_beyond_one_step(expected, "through a table")
         if write_probes is not None:
-            _refuse("writing probes", probes=probes, outputs=outputs, scheme=scheme, order=order)
+            of_judging = {"probes": probes, "outputs": outputs, "scheme": scheme, "order": order}
+            refuse(of_judging, "does not apply to writing probes")
             per_coordinate = read_count(4 if draws is None else draws, "draws", most=MAX_DRAWS)
-            rows = tables.write_probes(Path(write_probes), design, per_coordinate, read_seed(seed))
+            rows = probe_tables.write_probes(
+                Path(write_probes), design, per_coordinate, read_seed(seed)
+            )
             message = f"wrote {rows} probes to {write_probes}; their outputs are yet to be audited"
-            return Audit((AuditFinding("probes-written", message, conclusive=False),))
+            return Audit((doubt("probes-written", message),))
         if probes is None or outputs is None:
             raise InputError("name the code as FILE.py:NAME, or give both --probes and --outputs")
-        fixed = {"h": h, "gamma": gamma, "mass": mass, "kT": kT, "gamma_h": gamma_h}
-        _refuse("probes that are already written", draws=draws, dimension=dimension, **fixed)
-        result = tables.audit_table(Path(probes), Path(outputs), expected, epsilon, criteria)
-        return _held_to_order(result, least_order)
+        refuse({"draws": draws} | of_design, "does not apply to probes that are already written")
+        return probe_tables.audit_table(Path(probes), Path(outputs), expected, epsilon, criteria)
 
-    _refuse("code that is called directly", **of_tables)
+    refuse(of_tables, "does not apply to code that is called directly")
     # The audit's own extremes make overflows and logarithms of 0, which it judges by their results.
     with loaded(target) as code, np.errstate(all="ignore"):
         if is_coupling(code):
             from kinverify.verify.auditing.couplings import audit_coupling, read_experiment
 
-            _refuse("a coupling", order=order, dtype=dtype, velocities=velocities, **of_integrators)
+            of_steps = {"order": order, "dtype": dtype, "velocities": velocities}
+            refuse(of_steps | of_integrators, "does not apply to a coupling")
             if expected is None:
                 raise InputError("must name the scheme that the coupled chains follow", "scheme")
             _refuse_beyond_one_step(expected, "in a coupling")
@@ -139,23 +127,21 @@ def audit(
             rate = criteria.false_alarm_rate
             return audit_coupling(code, expected, design, experiment, read_seed(seed), rate)
 
-        _refuse("an integrator", **of_couplings)
-        subject = Subject(
-            code, None if batch is None else read_count(batch, "batch", most=MAX_BATCH)
+        refuse(of_couplings, "does not apply to an integrator")
+        chains = None if batch is None else read_count(batch, "batch", most=MAX_BATCH)
+        source, destination = (
+            None if one is None else Path(one) for one in (snapshot, save_snapshot)
         )
-        has_snapshots = snapshot is not None or save_snapshot is not None
-        if criteria.invariant and order is None and not has_snapshots:
+        if criteria.invariant and not (criteria.least_order or source or destination):
             criteria = replace(criteria, invariance_only=True)
-        with Prober(subject, read_seed(seed), epsilon) as prober:
-            if has_snapshots:
-                result = _with_snapshots(
-                    prober, expected, design, criteria, least_order, snapshot, save_snapshot
-                )
+        with Prober(Subject(code, chains), design, criteria, read_seed(seed), epsilon) as prober:
+            if source or destination:
+                from kinverify.verify.auditing.snapshots import audit_with_snapshots
+
+                result = audit_with_snapshots(prober, expected, source, destination)
             else:
-                result = _held_to_order(
-                    audit_step(prober, expected, design, criteria)[0], least_order
-                )
-    return replace(result, steps=subject.steps)
+                result = audit_step(prober, expected)
+    return replace(result, steps=prober.subject.steps)
 
 
 def measure_kernel(
@@ -172,73 +158,20 @@ def measure_kernel(
     design = read_design(h, gamma, [mass], kT, None, WIDEST)
     curvature = read_between(alpha, "alpha", -PARAMETER_RANGE[1], PARAMETER_RANGE[1])
     grad = Gradient(curvature * np.eye(WIDEST), np.zeros(WIDEST))
-    with loaded(target) as code, Prober(Subject(code), read_seed(seed), None) as prober:
-        setting = replace(replace(design, state=prober.subject.state).variations()[0], grad=grad)
+    with (
+        loaded(target) as code,
+        Prober(Subject(code), design, Criteria(), read_seed(seed), None) as prober,
+    ):
+        setting = replace(prober.design.first(), grad=grad)
         with prober.recording():
-            found = prober.measure(ProbePlan(setting))
+            prober.measure(setting)
             prober.has_memory = prober.subject.is_stateful and carries_memory(prober, setting)
-            found = prober.measure(ProbePlan(setting), MEASURING_SAMPLES // WIDEST)
+            found = prober.measure(setting, samples=MEASURING_SAMPLES // WIDEST)
     if prober.accepting is not None:
         raise InconclusiveError("the step has an accept-reject test, so it is not an affine map")
     if prober.findings:
         raise InconclusiveError(prober.findings[0].message)
     return coordinates_of(found)[0].in_physical_units()
-
-
-def _with_snapshots(
-    prober: Prober,
-    expected: Scheme | None,
-    design: Design,
-    criteria: Criteria,
-    least_order: int | None,
-    source: File | None,
-    destination: File | None,
-) -> Audit:
-    from kinverify.verify.auditing import snapshots
-
-    saved = None if source is None else snapshots.read_snapshot(Path(source))
-    if destination is not None and Path(destination).exists():
-        # Only a snapshot may be overwritten.
-        snapshots.read_snapshot(Path(destination), "save_snapshot")
-    elif destination is not None and not Path(destination).parent.is_dir():
-        raise InputError(f"{destination} is in a folder that does not exist", "save_snapshot")
-    if saved:
-        expected, criteria = saved.expectations(expected, criteria, prober.subject.state)
-    result, design = audit_step(prober, expected, design, criteria)
-    result = _held_to_order(result, least_order)
-    try:
-        if saved and result.method:
-            known = len(prober.findings)
-            changes = distinct(snapshots.changes_since(saved, prober, design, criteria))
-            changes += distinct(prober.findings[known:])
-            result = replace(result, findings=(*result.findings, *changes))
-        if destination is None:
-            return result
-        note = "no snapshot was saved, since the audit did not pass"
-        if result.verdict is AuditVerdict.PASS:
-            snapshots.save_snapshot(Path(destination), prober, design, criteria, result)
-            note = f"saved the snapshot {destination}"
-    except ProbeError as error:
-        return replace(result, findings=distinct([*result.findings, error.finding]))
-    return replace(result, notes=(*result.notes, note))
-
-
-def _held_to_order(result: Audit, least: int | None) -> Audit:
-    if least is None:
-        return result
-    result = replace(result, findings=tuple(f for f in result.findings if f.kind != NEAR_SCHEME))
-    if result.findings or result.identified == DIFFUSION.scheme.name:
-        return result
-    if result.order is not None and result.order >= least:
-        return result
-    if result.order_is_lower_bound:
-        message = (
-            f"the step has weak order {result.order} or more; sampling cannot show {least}, so "
-            "inject the noise from `rng`"
-        )
-        return replace(result, findings=(AuditFinding("order", message, conclusive=False),))
-    message = f"{result.identified or 'the step'} has weak order {result.order}, not {least}"
-    return replace(result, findings=(AuditFinding("order", message),))
 
 
 def _refuse_beyond_one_step(scheme: Scheme | None, where: str) -> None:
@@ -247,9 +180,3 @@ def _refuse_beyond_one_step(scheme: Scheme | None, where: str) -> None:
             f"{scheme} cannot be audited {where}: only unadjusted schemes of x and v alone can",
             "scheme",
         )
-
-
-def _refuse(what: str, **options: object) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise InputError(f"does not apply to {what}", name)

@@ -13,6 +13,7 @@ from kinverify.model.errors import InputError
 from kinverify.model.numbers import NumberLike, read_choice, read_count
 from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.exact.api import exact
 from kinverify.verify.auditing.checks.statistics import POWER, NoiseTest, binomial_p_value
 from kinverify.verify.auditing.identify.fixed_parameters import at_unit_values
@@ -20,14 +21,21 @@ from kinverify.verify.auditing.identify.reference import ReferenceStep
 from kinverify.verify.auditing.options import read_between
 from kinverify.verify.auditing.probe.loading import Code
 from kinverify.verify.auditing.probe.measurements import SINGLE, tolerance_for
-from kinverify.verify.auditing.probe.settings import Array, Design, ProbeSetting
+from kinverify.verify.auditing.probe.settings import Design, ProbeSetting
 from kinverify.verify.auditing.probe.subjects import (
     PAIR_KEYWORDS,
     call,
     declared_keywords,
     read_arrays,
 )
-from kinverify.verify.auditing.results import Audit, AuditFinding, ProbeError, ProbeMethod, distinct
+from kinverify.verify.auditing.results import (
+    Audit,
+    AuditFinding,
+    ProbeError,
+    ProbeMethod,
+    distinct,
+    doubt,
+)
 
 # Pairs times steps times coordinates.
 MAX_PAIR_COORDINATES = 8 * 10**6
@@ -84,7 +92,7 @@ def audit_coupling(
             raise InputError("must be given, since the coupling does not take it", name)
     if "grad" not in keywords:
         message = "the coupling does not take `grad`, so it cannot be given the audit's potential"
-        return Audit((AuditFinding("probe", message, conclusive=False),))
+        return Audit((doubt("probe", message),))
     notes: list[str] = []
     setting = at_unit_values(design, "mass" in keywords, "kT" in keywords, notes).central(2)
     is_stepwise = "n" not in keywords
@@ -141,8 +149,8 @@ def _problem(scheme: Scheme, setting: ProbeSetting) -> dict[str, Any]:
     return {"scheme": scheme, "gamma": gamma, "h": h, "hessian": stiffness.tolist(), "digits": 8}
 
 
-def _gap(scheme: Scheme, setting: ProbeSetting, n: int) -> Array:
-    direction: Array = np.resize((1.0, -0.5, 0.3, 0.8), 2 * setting.dimension)
+def _gap(scheme: Scheme, setting: ProbeSetting, n: int) -> Floats:
+    direction: Floats = np.resize((1.0, -0.5, 0.3, 0.8), 2 * setting.dimension)
     result = exact(**_problem(scheme, setting), n=n, gap=direction.tolist(), with_one_shot=False)
     energy = float(result.energy or 0)
     if not 1e-6 < energy < np.inf:
@@ -151,7 +159,7 @@ def _gap(scheme: Scheme, setting: ProbeSetting, n: int) -> Array:
 
 
 def _chances(
-    scheme: Scheme, setting: ProbeSetting, gap: Array, times: list[int], law: str
+    scheme: Scheme, setting: ProbeSetting, gap: Floats, times: list[int], law: str
 ) -> dict[int, tuple[float, float | None]]:
     """At a few times, the total variation and the chance of being apart that the law gives."""
     chances = {}
@@ -175,10 +183,10 @@ def _simulate(
     code: Code,
     keywords: tuple[str, ...],
     setting: ProbeSetting,
-    starts: tuple[Array, Array],
+    starts: tuple[Floats, Floats],
     experiment: PairExperiment,
     seed: int,
-) -> tuple[Array, Array]:
+) -> tuple[Floats, Floats]:
     """States by pair, time, chain and coordinate; and the code's own flags, or NaN."""
     rng, size = np.random.default_rng(seed), setting.dimension
     calls = 1 if "n" in keywords else experiment.n
@@ -204,13 +212,13 @@ def _simulate(
     return by_pair, flags.transpose(0, 2, 1).reshape(-1, calls)
 
 
-def _distances(states: Array) -> Array:
+def _distances(states: Floats) -> Floats:
     """Between the chains of each pair, after each call."""
-    distances: Array = np.abs(states[:, 1:, 0] - states[:, 1:, 1]).max(axis=-1)
+    distances: Floats = np.abs(states[:, 1:, 0] - states[:, 1:, 1]).max(axis=-1)
     return distances
 
 
-def _flags(flags: Array, met: NDArray[np.bool_]) -> Iterator[AuditFinding]:
+def _flags(flags: Floats, met: NDArray[np.bool_]) -> Iterator[AuditFinding]:
     if wrong := np.sum(~np.isnan(flags) & (flags != met)):
         yield AuditFinding(
             "flag", f"the returned `met` flag disagrees with the states {wrong} times"
@@ -235,7 +243,7 @@ def _batch(met: NDArray[np.bool_], batch: int, level: float) -> Iterator[AuditFi
 
 
 def _meeting(
-    distances: dict[int, Array],
+    distances: dict[int, Floats],
     chances: dict[int, tuple[float, float | None]],
     experiment: PairExperiment,
     law: str,
@@ -268,7 +276,7 @@ def _noise_test(
 
 
 def _marginals(
-    states: Array, reference: ReferenceStep, setting: ProbeSetting, times: list[int], level: float
+    states: Floats, reference: ReferenceStep, setting: ProbeSetting, times: list[int], level: float
 ) -> Iterator[AuditFinding]:
     step, whole = (_noise_test(reference, setting, steps, level) for steps in (1, times[-1]))
     for chain, name in enumerate(("first", "second")):

@@ -16,7 +16,7 @@ from kinverify.verify.auditing.probe.measurements import DOUBLE, SINGLE
 from kinverify.verify.auditing.probe.settings import DEFAULT_GAMMA_H, Design
 from kinverify.verify.auditing.results import Criteria
 
-MAX_AUDIT_DIMENSION = 64
+MAX_COORDINATES = 64
 MAX_SAMPLES = 5 * 10**6
 PARAMETER_RANGE = (1e-30, 1e30)
 GAMMA_H_RANGE = (1e-8, 1e4)
@@ -42,6 +42,7 @@ def read_criteria(
     velocities: str | None,
     invariant: bool,
     bias: NumberLike | None,
+    order: NumberLike | None,
 ) -> Criteria:
     return Criteria(
         read_between(false_alarm_rate, "false_alarm_rate", 1e-15, 0.5),
@@ -50,6 +51,7 @@ def read_criteria(
         read_choice(velocities or "on-site", "velocities", ("on-site", "half-step")) == "half-step",
         invariant or bias is not None,
         None if bias is None else read_between(bias, "bias", 1e-6, 0.5),
+        least_order=None if order is None else read_count(order, "order", most=8),
     )
 
 
@@ -64,17 +66,15 @@ def read_design(
     def parameter(value: NumberLike | None, option: str) -> float | None:
         return None if value is None else read_between(value, option, *PARAMETER_RANGE)
 
-    size = None
-    if dimension is not None:
-        size = read_count(dimension, "dimension", most=MAX_AUDIT_DIMENSION)
+    size = None if dimension is None else read_count(dimension, "dimension", most=MAX_COORDINATES)
     masses = None
     if mass is not None:
         entries = read_vector(
             mass if isinstance(mass, str) else np.ravel(np.array(mass, object)), "mass"
         )
         masses = tuple(read_between(entry, "mass", *PARAMETER_RANGE) for entry in entries)
-        if not 0 < len(masses) <= MAX_AUDIT_DIMENSION:
-            raise InputError(f"must have from 1 to {MAX_AUDIT_DIMENSION} entries", "mass")
+        if not 0 < len(masses) <= MAX_COORDINATES:
+            raise InputError(f"must have from 1 to {MAX_COORDINATES} entries", "mass")
         if len(masses) > 1:
             if size not in (None, len(masses)):
                 raise InputError(f"has {len(masses)} entries, but the dimension is {size}", "mass")
@@ -83,21 +83,9 @@ def read_design(
     if len(ends) != 2 or ends[0] > ends[1]:
         raise InputError("must be two numbers, the smaller first, such as 1e-3,2", "gamma_h")
     least, most = (read_between(end, "gamma_h", *GAMMA_H_RANGE) for end in ends)
-    design = Design(
-        parameter(h, "h"),
-        0.0
-        if gamma is not None and read_number(gamma, "gamma") == 0
-        else parameter(gamma, "gamma"),
-        parameter(kT, "kT"),
-        masses,
-        size,
-        (least, most),
-        range_is_given=gamma_h is not None,
-    )
-    if (
-        design.h
-        and design.gamma
-        and not GAMMA_H_RANGE[0] <= design.h * design.gamma <= GAMMA_H_RANGE[1]
-    ):
+    is_frictionless = gamma is not None and read_number(gamma, "gamma") == 0
+    step, friction = parameter(h, "h"), 0.0 if is_frictionless else parameter(gamma, "gamma")
+    if step and friction and not GAMMA_H_RANGE[0] <= step * friction <= GAMMA_H_RANGE[1]:
         raise InputError("times h must be between {:g} and {:g}".format(*GAMMA_H_RANGE), "gamma")
-    return design
+    is_given = gamma_h is not None
+    return Design(step, friction, parameter(kT, "kT"), masses, size, (least, most), is_given)

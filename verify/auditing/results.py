@@ -31,6 +31,10 @@ class AuditFinding:
         return self.message
 
 
+def doubt(kind: str, message: str) -> AuditFinding:
+    return AuditFinding(kind, message, conclusive=False)
+
+
 class ProbeError(Exception):
     """The audited code gave no usable answer."""
 
@@ -44,7 +48,7 @@ class Criteria:
     """What the code is held to, beside its scheme."""
 
     # Of all the statistical tests together.
-    false_alarm_rate: float
+    false_alarm_rate: float = 1e-6
     # Steps times coordinates in the main sample, if the user chose.
     samples: int | None = None
     uniform_noise: bool = False
@@ -54,6 +58,7 @@ class Criteria:
     bias: float | None = None
     # Whether that is all: no scheme, order or snapshot was asked for.
     invariance_only: bool = False
+    least_order: int | None = None
 
     @property
     def level(self) -> float:
@@ -117,12 +122,23 @@ class Audit:
         """With these put first."""
         return replace(self, findings=(*findings, *self.findings))
 
+    def has(self, *kinds: str) -> bool:
+        return any(finding.kind in kinds for finding in self.findings)
+
+    def led_by(self, cause: AuditFinding, instead_of: Iterable[str]) -> "Audit":
+        others = (finding for finding in self.findings if finding.kind not in instead_of)
+        return replace(self, findings=(cause, *others))
+
     def with_notes(self, *notes: str) -> "Audit":
         return replace(self, notes=(*self.notes, *notes))
 
     @property
+    def fails(self) -> bool:
+        return any(finding.conclusive for finding in self.findings)
+
+    @property
     def verdict(self) -> AuditVerdict:
-        if any(finding.conclusive for finding in self.findings):
+        if self.fails:
             return AuditVerdict.FAIL
         return AuditVerdict.INCONCLUSIVE if self.findings else AuditVerdict.PASS
 

@@ -21,23 +21,15 @@ from kinverify.model.errors import InputError
 from kinverify.model.files import write_whole
 from kinverify.model.flows import PHASE_SPACE, Coordinates
 from kinverify.model.schemes import Scheme
-from kinverify.verify.auditing.checks.statistics import variance_ratio
-from kinverify.verify.auditing.identify.comparison import departures
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.verify.auditing.identify.comparison import covariance_departures, departures
 from kinverify.verify.auditing.identify.reference import DIFFUSION, ReferenceStep
 from kinverify.verify.auditing.identify.schemes import read_audited_scheme
-from kinverify.verify.auditing.probe.driver import ProbePlan
 from kinverify.verify.auditing.probe.measurements import DOUBLE, SINGLE
 from kinverify.verify.auditing.probe.prober import Prober
-from kinverify.verify.auditing.probe.settings import (
-    NARROW,
-    WIDEST,
-    Array,
-    Design,
-    Gradient,
-    ProbeSetting,
-)
-from kinverify.verify.auditing.probe.subjects import STEP
-from kinverify.verify.auditing.results import Audit, AuditFinding, Criteria, ProbeError
+from kinverify.verify.auditing.probe.settings import Gradient, ProbeSetting
+from kinverify.verify.auditing.results import Audit, AuditFinding, Criteria, ProbeError, distinct
+from kinverify.verify.auditing.routing import audit_step
 
 MAX_SNAPSHOT_BYTES = 10**7
 _VERSION = 2
@@ -124,7 +116,7 @@ class Snapshot(_StoredModel):
         )
 
 
-def read_snapshot(path: Path, option: str = "snapshot") -> Snapshot:
+def _read(path: Path, option: str) -> Snapshot:
     if not path.is_file():
         raise InputError(f"{path} does not exist: save it first", option)
     if path.stat().st_size > MAX_SNAPSHOT_BYTES:
@@ -140,42 +132,59 @@ def read_snapshot(path: Path, option: str = "snapshot") -> Snapshot:
         raise InputError(f"{path} is not a kernel snapshot ({cause})", option) from None
 
 
-def _sampled_covariance(
-    prober: Prober, plan: ProbePlan, design: Design, criteria: Criteria
-) -> tuple[Array, int]:
+def audit_with_snapshots(
+    prober: Prober, scheme: Scheme | None, source: Path | None, destination: Path | None
+) -> Audit:
+    saved = source and _read(source, "snapshot")
+    if destination and destination.exists():
+        # Only a snapshot may be overwritten.
+        _read(destination, "save_snapshot")
+    elif destination and not destination.parent.is_dir():
+        raise InputError(f"{destination} is in a folder that does not exist", "save_snapshot")
+    if saved:
+        scheme, prober.criteria = saved.expectations(scheme, prober.criteria, prober.subject.state)
+    audit, known = audit_step(prober, scheme), len(prober.findings)
+    try:
+        if saved and audit.method:
+            changes = (replace(one, kind="snapshot") for one in _changes_since(saved, prober))
+            findings = *audit.findings, *distinct(changes), *distinct(prober.findings[known:])
+            audit = replace(audit, findings=findings)
+        if not destination:
+            return audit
+        if audit.findings:
+            return audit.with_notes("no snapshot was saved, since the audit did not pass")
+        _save(destination, prober, audit)
+        return audit.with_notes(f"saved the snapshot {destination}")
+    except ProbeError as error:
+        return replace(audit, findings=distinct([*audit.findings, error.finding]))
+
+
+def _sampled_covariance(prober: Prober, setting: ProbeSetting, steps: int) -> tuple[Floats, int]:
     """And the number of samples, which copies of the well side by side give many at a time."""
-    setting = plan.setting
-    copies = 1 if design.dimension else WIDEST // NARROW
-    steps = max(100, (criteria.samples or 4 * _SAMPLES) // (4 * copies * setting.dimension))
-    residuals = prober.measure(
-        replace(plan, setting=setting.side_by_side(copies)), steps, always_sample=True
-    ).residuals
+    copies = prober.design.copies
+    runs = max(100, (prober.criteria.samples or 4 * _SAMPLES) // (4 * copies * setting.dimension))
+    wide = setting.side_by_side(copies)
+    residuals = prober.measure(wide, steps, samples=runs, always_sample=True).residuals
     if residuals is None:
         message = "the step's coefficients depend on the seed, so no snapshot can pin them"
         raise ProbeError("snapshot", message, conclusive=False)
-    by_copy = residuals.reshape(steps, len(setting.state), copies, -1).swapaxes(1, 2)
+    by_copy = residuals.reshape(runs, len(setting.state), copies, -1).swapaxes(1, 2)
     rows = by_copy.reshape(-1, setting.size)
     return rows.T @ rows / len(rows), len(rows)
 
 
-def save_snapshot(
-    path: Path, prober: Prober, design: Design, criteria: Criteria, audit: Audit
-) -> None:
-    extremes = design.extremes()
-    plans = [
-        ProbePlan(at)
-        for at in (design.central(), design.variations()[0], extremes[0], extremes[-1])
-    ]
-    if prober.has_memory:
-        plans += [replace(plan, actions=(STEP,) * _PATH_STEPS) for plan in plans[:2]]
-    # An adjusted step that was only sampled has no kernel.
-    plans = plans if audit.kernel else []
+def _save(path: Path, prober: Prober, audit: Audit) -> None:
+    design, criteria, extremes = prober.design, prober.criteria, prober.design.extremes()
+    settings = design.central(), design.first(), extremes[0], extremes[-1]
+    plans = [(setting, 1) for setting in settings]
+    plans += [(setting, _PATH_STEPS) for setting in settings[:2] if prober.has_memory]
     probes = []
-    for plan in plans:
-        setting, found = plan.setting, prober.measure(plan)
+    # An adjusted step that was only sampled has no kernel.
+    for setting, steps in plans if audit.kernel else ():
+        found = prober.measure(setting, steps)
         covariance, samples = found.kernel.covariance, None
         if not (found.noise_is_exact or audit.identified):
-            covariance, samples = _sampled_covariance(prober, plan, design, criteria)
+            covariance, samples = _sampled_covariance(prober, setting, steps)
         probes.append(
             _StoredProbe(
                 h=setting.h,
@@ -187,7 +196,7 @@ def save_snapshot(
                 time_scale=setting.time_scale,
                 A=found.kernel.transition.tolist(),
                 Q=covariance.tolist() if found.noise_is_exact or samples else None,
-                steps=len(plan.actions),
+                steps=steps,
                 samples=samples,
             )
         )
@@ -205,9 +214,7 @@ def save_snapshot(
     write_whole(path, snapshot.model_dump_json() + "\n")
 
 
-def changes_since(
-    snapshot: Snapshot, prober: Prober, design: Design, criteria: Criteria
-) -> Iterator[AuditFinding]:
+def _changes_since(snapshot: Snapshot, prober: Prober) -> Iterator[AuditFinding]:
     if not (snapshot.probes and prober.method):
         return
     epsilon = SINGLE if snapshot.dtype == "float32" else DOUBLE
@@ -216,29 +223,19 @@ def changes_since(
         ReferenceStep(read_audited_scheme(snapshot.scheme)) if snapshot.scheme else DIFFUSION
     )
     for probe in snapshot.probes:
-        plan = ProbePlan(probe.setting, (STEP,) * probe.steps)
         is_exact = probe.Q is not None and not probe.samples
-        found = prober.measure(plan, is_exact * _SAMPLES // 30)
+        found = prober.measure(probe.setting, probe.steps, samples=is_exact * _SAMPLES // 30)
         found = replace(found, epsilon=2 * probe.steps * epsilon)
         saved = replace(
             forgiving.law(found.setting, epsilon, probe.steps),
             transition=np.array(probe.A),
             covariance=np.array(probe.Q) if is_exact else found.kernel.covariance,
         )
-        for finding in departures(found, saved, "the snapshot", criteria):
-            yield replace(finding, kind="snapshot")
+        yield from departures(found, saved, "the snapshot", prober.criteria)
         if probe.samples:
-            sampled, floor = (
-                _sampled_covariance(prober, plan, design, criteria),
-                100 * found.tolerance**2,
-            )
-            if ratio := variance_ratio(
-                *sampled, np.array(probe.Q), probe.samples, floor, criteria.level
-            ):
-                seen = f"a variance is {ratio:.3g} times as large"
-                yield AuditFinding(
-                    "snapshot", f"the noise departs from the snapshot at {found.setting}: {seen}"
-                )
+            ours = _sampled_covariance(prober, found.setting, probe.steps)
+            theirs = np.array(probe.Q), probe.samples
+            yield from covariance_departures(found, ours, theirs, "the snapshot", prober.criteria)
     path = replace(prober.path(snapshot.probes[0].setting, _PATH_STEPS), epsilon=epsilon)
     if (error := path.distance_to(np.array(snapshot.cubic_end))) > 8 * path.tolerance:
         message = f"under a non-linear force the step departs from the snapshot by {error:.2g}"

@@ -4,19 +4,15 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from kinverify.cli.options import Json, Seed, Status
+from kinverify.cli.options import Json, Seed, Status, option
 
 EXAMPLE = "kinverify audit examples/audits/steps.py:baoab --scheme BAOAB"
 
 Text = str | None
-
-
-def _option(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help)
 
 
 def audit(
@@ -29,72 +25,72 @@ def audit(
         ),
     ] = None,
     scheme: Annotated[
-        Text, _option("--scheme", "S", "The scheme that it should be; identified if not given.")
+        Text, option("--scheme", "S", "The scheme that it should be; identified if not given.")
     ] = None,
-    order: Annotated[Text, _option("--order", "P", "The least weak order to accept.")] = None,
+    order: Annotated[Text, option("--order", "P", "The least weak order to accept.")] = None,
     invariant: Annotated[
         bool, typer.Option("--invariant", help="Test that the kernel keeps the Gibbs measure.")
     ] = False,
     bias: Annotated[
-        Text, _option("--bias", "B", "Accept this relative error in its variances at small steps.")
+        Text, option("--bias", "B", "Accept this relative error in its variances at small steps.")
     ] = None,
     noise: Annotated[
-        Text, _option("--noise", "LAW", "The noise to accept: normal (the default) or uniform.")
+        Text, option("--noise", "LAW", "The noise to accept: normal (the default) or uniform.")
     ] = None,
     velocities: Annotated[
         Text,
-        _option(
+        option(
             "--velocities", "KIND", "What the code returns: on-site (the default) or half-step."
         ),
     ] = None,
-    h: Annotated[Text, _option("--h", "H", "Hold the step size at this value.")] = None,
+    h: Annotated[Text, option("--h", "H", "Hold the step size at this value.")] = None,
     gamma: Annotated[
-        Text, _option("--gamma", "G", "Hold the friction at this value, which may be 0.")
+        Text, option("--gamma", "G", "Hold the friction at this value, which may be 0.")
     ] = None,
-    mass: Annotated[Text, _option("--mass", "M,...", "Hold the masses at these values.")] = None,
-    kT: Annotated[Text, _option("--kT", "T", "Hold the temperature at this value.")] = None,
+    mass: Annotated[Text, option("--mass", "M,...", "Hold the masses at these values.")] = None,
+    kT: Annotated[Text, option("--kT", "T", "Hold the temperature at this value.")] = None,
     gamma_h: Annotated[
-        Text, _option("--gamma-h", "LOW,HIGH", "The range of gamma h; 1e-6,100 by default.")
+        Text, option("--gamma-h", "LOW,HIGH", "The range of gamma h; 1e-6,100 by default.")
     ] = None,
     dimension: Annotated[
-        Text, _option("--dimension", "D", "Call the code with this many coordinates only.")
+        Text, option("--dimension", "D", "Call the code with this many coordinates only.")
     ] = None,
     dtype: Annotated[
-        Text, _option("--dtype", "TYPE", "float32 or float64; measured if not given.")
+        Text, option("--dtype", "TYPE", "float32 or float64; measured if not given.")
     ] = None,
     samples: Annotated[
-        Text, _option("--samples", "N", "Steps times coordinates on the real generator.")
+        Text, option("--samples", "N", "Steps times coordinates on the real generator.")
     ] = None,
     false_alarm_rate: Annotated[
-        str, _option("--false-alarm-rate", "R", "Of all the statistical tests together.")
+        str, option("--false-alarm-rate", "R", "Of all the statistical tests together.")
     ] = "1e-6",
     seed: Seed = "0",
     snapshot: Annotated[
-        Text, _option("--snapshot", "FILE", "Fail if the code departs from this snapshot.")
+        Text, option("--snapshot", "FILE", "Fail if the code departs from this snapshot.")
     ] = None,
     save_snapshot: Annotated[
-        Text, _option("--save-snapshot", "FILE", "Save the measured kernel, if the audit passes.")
+        Text, option("--save-snapshot", "FILE", "Save the measured kernel, if the audit passes.")
     ] = None,
     coupling: Annotated[
-        Text, _option("--coupling", "LAW", "A coupling's meeting law: one-shot, maximal or any.")
+        Text, option("--coupling", "LAW", "A coupling's meeting law: one-shot, maximal or any.")
     ] = None,
-    n: Annotated[Text, _option("--n", "N", "A coupling's horizon; 4 steps by default.")] = None,
-    pairs: Annotated[Text, _option("--pairs", "P", "Pairs to run; 10000 by default.")] = None,
+    n: Annotated[Text, option("--n", "N", "A coupling's horizon; 4 steps by default.")] = None,
+    pairs: Annotated[Text, option("--pairs", "P", "Pairs to run; 10000 by default.")] = None,
     batch: Annotated[
-        Text, _option("--batch", "B", "Pass B chains or pairs at a time, as (B, d) arrays.")
+        Text, option("--batch", "B", "Pass B chains or pairs at a time, as (B, d) arrays.")
     ] = None,
     meeting_tolerance: Annotated[
-        Text, _option("--meeting-tolerance", "E", "Chains this close have met; 0 by default.")
+        Text, option("--meeting-tolerance", "E", "Chains this close have met; 0 by default.")
     ] = None,
     write_probes: Annotated[
-        Text, _option("--write-probes", "FILE.csv", "Write inputs for code in another language.")
+        Text, option("--write-probes", "FILE.csv", "Write inputs for code in another language.")
     ] = None,
     draws: Annotated[
-        Text, _option("--draws", "K", "Normals per coordinate in that table; 4 by default.")
+        Text, option("--draws", "K", "Normals per coordinate in that table; 4 by default.")
     ] = None,
-    probes: Annotated[Text, _option("--probes", "FILE.csv", "The table that was run.")] = None,
+    probes: Annotated[Text, option("--probes", "FILE.csv", "The table that was run.")] = None,
     outputs: Annotated[
-        Text, _option("--outputs", "FILE", "The program's new x and v, as CSV or .npy.")
+        Text, option("--outputs", "FILE", "The program's new x and v, as CSV or .npy.")
     ] = None,
     json: Json = False,
 ) -> None:

@@ -256,10 +256,10 @@ def test_strategies_give_parameters_at_which_right_passes_and_wrong_fails(parame
 
 @pytest.mark.extended
 @pytest.mark.parametrize("quarter", range(4))
-def test_no_false_alarm_in_400_seeded_runs(quarter):
-    """All of them together raise one with probability below 4e-4."""
+def test_no_false_alarm_in_1000_seeded_runs(quarter):
+    """All of them together raise one with probability below 1e-3."""
     quick = [name for name, (_, _, method) in STYLES.items() if method == "injection"]
-    names = [*STYLES, *np.resize(quick, 400 - len(STYLES))]
+    names = [*STYLES, *np.resize(quick, 1000 - len(STYLES))]
     results = (
         (name, seed, kinverify.audit(*STYLES[name][:2], seed=seed, samples=5000))
         for seed, name in list(enumerate(names, 1))[quarter::4]

@@ -92,6 +92,15 @@ def sampled_overdamped_heun(heat):
     return lambda x, grad, h, mass, kT, rng: overdamped_heun(x, grad, h, mass, kT, own(rng), heat)
 
 
+def preconditioned(power=0.5, source=lambda rng: rng):
+    def step(x, grad, h, kT, rng):
+        mobility = 1 / (1 + np.arange(len(x)) % 5)
+        noise = np.sqrt(2 * h * kT) * mobility**power * source(rng).standard_normal(len(x))
+        return x - h * mobility * grad(x) + noise
+
+    return step
+
+
 def tamed(x, grad, h, rng):
     pull = grad(x)
     return x - h * pull / (1 + h * np.abs(pull)) + np.sqrt(2 * h) * rng.standard_normal(len(x))
@@ -168,6 +177,11 @@ twin(
 )
 twin("overdamped Heun, sampled", sampled_overdamped_heun(1), "pass", "order 2", order=2, **FEW)
 twin("overdamped Heun, sampled, hot", sampled_overdamped_heun(1.2), "fail", "variance", **FEW)
+twin("preconditioned", preconditioned(), "inconclusive", "a preconditioner of its own")
+twin("preconditioned, sampled", preconditioned(source=own), "inconclusive", "preconditioner", **FEW)
+twin("preconditioned, bias", preconditioned(), "pass", "right to 0.01", bias=0.01)
+twin("preconditioned, named", preconditioned(), "fail", "departs", scheme="overdamped")
+twin("preconditioned, noise too", preconditioned(power=1), "fail", "does not tend")
 twin("tamed", tamed, "inconclusive", "not an affine map")
 twin("LM", Lm, "pass", "LM", scheme="LM")
 twin("LM unnamed", Lm, "pass", "LM")
@@ -275,6 +289,12 @@ def hmc(x, U, grad, h, kT, seed):
     return y if rng.exponential() > (U(y) - U(x) + (p @ p - start @ start) / 2) / kT else x
 
 
+def mala_by_coordinate(x, U, grad, h, kT, rng):
+    y = x - h * grad(x) + np.sqrt(2 * kT * h) * rng.standard_normal(len(x))
+    hastings = np.sum((y - x + h * grad(x)) ** 2 - (x - y + h * grad(y)) ** 2) / (4 * h)
+    return np.where(rng.random(len(x)) < np.exp((U(x) - U(y) + hastings) / kT), y, x)
+
+
 def barker(rng, log_ratio):
     return rng.random() < 1 / (1 + np.exp(-log_ratio))
 
@@ -337,6 +357,20 @@ twin(
     **FEW,
 )
 twin("MALA never accepts", mala(test=lambda rng, r: False), "fail", "never", invariant=True, **FEW)
+for words, test in {
+    "the wrong way round": lambda rng, r: rng.random() > np.exp(r),
+    "logarithm missing": lambda rng, r: rng.random() < r,
+}.items():
+    twin(f"MALA, {words}", mala(test=test), "fail", words, scheme="MALA", **FEW)
+twin("MALA by coordinate", mala_by_coordinate, "fail", "each one tested by itself", scheme="MALA")
+unscaled = mala(lambda f, q, kT: f + q / kT, source=own)
+twin(
+    "MALA sampled, U at unit temperature",
+    unscaled,
+    "fail",
+    "potential is not divided by kT",
+    scheme="MALA",
+)
 twin("Barker", mala(test=barker), "fail", "Barker", scheme="MALA")
 twin("Barker, unnamed", mala(test=barker), "inconclusive", "in balance")
 twin("Barker, invariant", mala(test=barker), "pass", "kept", invariant=True, **FEW)
@@ -388,6 +422,8 @@ twin(
     "not kept",
     invariant=True,
 )
+half_refresh_lost = adjusted("OABAO", source=own, refreshed=False)
+twin("half a refresh lost, invariant", half_refresh_lost, "fail", "not kept", invariant=True)
 twin("OBAB-MH without friction", adjusted("OBAB"), "pass", "OBAB-MH", scheme="OBAB-MH", gamma=0)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.verify.auditing.adapters.base import FIRST_AXIS, Adapter
 from kinverify.verify.auditing.probe.loading import Code
-from kinverify.verify.auditing.probe.settings import Array
-from kinverify.verify.auditing.probe.subjects import Adapter
 
 
 def adapt(make_dynamics: Code) -> Code:
@@ -17,50 +17,35 @@ def adapt(make_dynamics: Code) -> Code:
 
     Each coordinate is the first axis of an atom of its own. Units are ASE's.
     """
-    return partial(_AseRun, make_dynamics)
+    return _AseRun.subject(make_dynamics)
 
 
 @dataclass
 class _Calculator:
-    grad: Callable[[Array], Array]
+    grad: Callable[[Floats], Floats]
 
-    def get_forces(self, atoms: Any) -> Array:
-        return np.outer(-self.grad(atoms.positions[:, 0]), _FIRST_AXIS)
-
-
-_FIRST_AXIS = (1.0, 0.0, 0.0)
+    def get_forces(self, atoms: Any) -> Floats:
+        return np.outer(-self.grad(atoms.positions[:, 0]), FIRST_AXIS)
 
 
 class _AseRun(Adapter):
-    library = "ASE"
+    library, source = "ASE", "rng"
 
-    def __init__(
-        self,
-        make_dynamics: Code,
-        x: Array,
-        v: Array,
-        grad: Callable[[Array], Array],
-        h: float,
-        gamma: float,
-        mass: Array,
-        kT: float,
-        rng: np.random.Generator,
-    ) -> None:
+    def set_up(self) -> None:
         from ase import Atoms, units
 
-        atoms = Atoms(positions=np.outer(x, _FIRST_AXIS), masses=mass, calculator=_Calculator(grad))
-        atoms.set_velocities(np.outer(v, _FIRST_AXIS))
-        self._start = partial(
-            make_dynamics, atoms, timestep=h, temperature_K=kT / units.kB, friction=gamma, rng=rng
-        )
-        self._atoms = atoms
+        positions, calculator = np.outer(self.x, FIRST_AXIS), _Calculator(self.grad)
+        self._atoms = Atoms(positions=positions, masses=self.mass, calculator=calculator)
+        self._atoms.set_velocities(np.outer(self.v, FIRST_AXIS))
+        system = {"timestep": self.h, "temperature_K": self.kT / units.kB, "friction": self.gamma}
+        self._start = partial(self.target, self._atoms, rng=self.rng, **system)
         self._dynamics = dynamics = self._start()
         self.set_h = getattr(dynamics, "set_timestep", None)
         self.set_gamma = getattr(dynamics, "set_friction", None)
         if hasattr(dynamics, "set_temperature"):
             self.set_kT = lambda kT: dynamics.set_temperature(temperature_K=kT / units.kB)
 
-    def step(self) -> tuple[Array, Array]:
+    def step(self) -> tuple[Floats, Floats]:
         self._dynamics.step()
         return self._atoms.positions[:, 0].copy(), self._atoms.get_velocities()[:, 0]
 

@@ -4,12 +4,10 @@ import inspect
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from kinverify.verify.auditing.adapters.jitted import JittedRun, KeyedSampler, SamplerMaker
+from kinverify.verify.auditing.adapters.jitted import JittedRun, KeyedSampler, Traced
 from kinverify.verify.auditing.probe.loading import Code
-from kinverify.verify.auditing.probe.settings import Array, Gradient
-from kinverify.verify.auditing.probe.subjects import setting_up
+
+_KINETIC = ("v", "gamma", "mass")
 
 
 def adapt(algorithm: Any, **parameters: Any) -> Code:
@@ -18,37 +16,27 @@ def adapt(algorithm: Any, **parameters: Any) -> Code:
     The audit supplies the target, the step size and the metric; `parameters` are passed on. Unless
     `delta` is given, `ghmc` redraws its slice variable at each step, which makes it OBAB-MH.
     """
-    with setting_up(_BlackjaxRun):
+    with _BlackjaxRun.setting_up():
         names = inspect.signature(getattr(algorithm, "differentiable", algorithm)).parameters
     if "momentum_inverse_scale" in names:
-        return partial(_BlackjaxRun, partial(_with_momentum, algorithm, parameters))
+        return _BlackjaxRun.subject(partial(_with_momentum, algorithm, parameters))
     if "grad_estimator" in names:
-        return partial(_BlackjaxPositionsRun, partial(_stochastic_gradient, algorithm, parameters))
+        return _BlackjaxRun.subject(partial(_stochastic_gradient, algorithm, parameters), _KINETIC)
     has_metric = "inverse_mass_matrix" in names
-    return partial(_BlackjaxPositionsRun, partial(_adjusted, algorithm, parameters, has_metric))
+    return _BlackjaxRun.subject(partial(_adjusted, algorithm, parameters, has_metric), _KINETIC)
 
 
-def _stochastic_gradient(
-    algorithm: Any, parameters: Any, grad: Gradient, h: Any, gamma: Any, mass: Any, kT: Any
-) -> KeyedSampler:
-    sampler = algorithm(lambda x, minibatch: -grad(x), **parameters)
+def _stochastic_gradient(algorithm: Any, parameters: Any, system: Traced) -> KeyedSampler:
+    sampler = algorithm(lambda x, minibatch: -system.grad(x), **parameters)
     return KeyedSampler(
         lambda key, x, v: sampler.init(x),
-        lambda key, x: sampler.step(key, x, None, h, kT),
+        lambda key, x: sampler.step(key, x, None, system.h, system.kT),
         lambda x: x,
     )
 
 
-def _adjusted(
-    algorithm: Any,
-    parameters: Any,
-    has_metric: bool,
-    grad: Gradient,
-    h: Any,
-    gamma: Any,
-    mass: Any,
-    kT: Any,
-) -> KeyedSampler:
+def _adjusted(algorithm: Any, parameters: Any, has_metric: bool, system: Traced) -> KeyedSampler:
+    grad, h, _, mass, kT = system
     # The log density is -U / kT, so the temperature goes into the metric or else into the step.
     scales = (
         {"step_size": h, "inverse_mass_matrix": kT / mass} if has_metric else {"step_size": h * kT}
@@ -61,11 +49,10 @@ def _adjusted(
     )
 
 
-def _with_momentum(
-    algorithm: Any, parameters: Any, grad: Gradient, h: Any, gamma: Any, mass: Any, kT: Any
-) -> KeyedSampler:
+def _with_momentum(algorithm: Any, parameters: Any, system: Traced) -> KeyedSampler:
     import jax
 
+    grad, h, gamma, mass, kT = system
     given = {
         "step_size": h,
         "momentum_inverse_scale": (kT / mass) ** 0.5,
@@ -83,10 +70,3 @@ def _with_momentum(
 
 class _BlackjaxRun(JittedRun):
     library = "BlackJAX"
-
-
-class _BlackjaxPositionsRun(_BlackjaxRun):
-    def __init__(
-        self, make: SamplerMaker, x: Array, grad: Gradient, h: float, kT: float, seed: int
-    ) -> None:
-        super().__init__(make, x, x, grad, h, 1.0, np.ones_like(x), kT, seed)

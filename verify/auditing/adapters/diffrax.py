@@ -1,15 +1,14 @@
 """Diffrax's underdamped Langevin solvers as audit subjects. Needs the `diffrax` extra."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from kinverify.verify.auditing.adapters.jitted import as_arrays
+from kinverify.verify.auditing.adapters.base import Adapter
+from kinverify.verify.auditing.adapters.jitted import Traced, as_arrays
 from kinverify.verify.auditing.probe.loading import Code
-from kinverify.verify.auditing.probe.settings import Array, Gradient
-from kinverify.verify.auditing.probe.subjects import Adapter
 
 # Of the increment W and of the space-time and space-time-time Levy areas H and K, over h.
 _VARIANCES = np.array([[1], [1 / 12], [1 / 720]])
@@ -17,7 +16,7 @@ _VARIANCES = np.array([[1], [1 / 12], [1 / 720]])
 
 def adapt(solver: Any) -> Code:
     """A solver such as `diffrax.ALIGN()`, run in float64 on an injected Brownian path."""
-    return partial(_DiffraxRun, solver)
+    return _DiffraxRun.subject(solver)
 
 
 @cache
@@ -35,11 +34,9 @@ def _compiled_step() -> Callable[..., Any]:
             return self.levy_area(t1 - t0, *self.areas) if use_levy else self.areas[0]
 
     def step(solver: Any, state: Any, memory: Any, system: Any, areas: Any) -> tuple[Any, Any]:
-        h, gamma, mass, kT, *potential = system
+        grad, h, gamma, mass, kT = Traced.of(system)
         # Diffrax's u is the velocity's variance, and its potential is U / kT.
-        drift = diffrax.UnderdampedLangevinDriftTerm(
-            gamma, kT / mass, lambda x, _: Gradient(*potential)(x) / kT
-        )
+        drift = diffrax.UnderdampedLangevinDriftTerm(gamma, kT / mass, lambda x, _: grad(x) / kT)
         noise = diffrax.UnderdampedLangevinDiffusionTerm(gamma, kT / mass, GivenPath(areas))
         terms = diffrax.MultiTerm(drift, noise)
         if memory is None:
@@ -52,30 +49,17 @@ def _compiled_step() -> Callable[..., Any]:
 
 
 class _DiffraxRun(Adapter):
-    library = "Diffrax"
+    library, source = "Diffrax", "rng"
 
-    def __init__(
-        self,
-        solver: Any,
-        x: Array,
-        v: Array,
-        grad: Gradient,
-        h: float,
-        gamma: float,
-        mass: Array,
-        kT: float,
-        rng: np.random.Generator,
-    ) -> None:
-        self._solver, self._state, self._memory, self._rng = solver, (x, v), None, rng
-        self._spread = np.sqrt(h * _VARIANCES)
-        self._system = as_arrays(grad, h, gamma, mass, kT)
+    def set_up(self) -> None:
+        self._state, self._memory, self._system = (self.x, self.v), None, as_arrays(self)
 
     def step(self) -> Any:
         import jax
 
-        areas = self._spread * self._rng.standard_normal((3, len(self._state[0])))
+        areas = np.sqrt(self.h * _VARIANCES) * self.rng.standard_normal((3, len(self.x)))
         with jax.enable_x64(True):
             self._state, self._memory = _compiled_step()(
-                self._solver, self._state, self._memory, self._system, areas
+                self.target, self._state, self._memory, self._system, areas
             )
         return self._state

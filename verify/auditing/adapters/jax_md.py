@@ -4,10 +4,8 @@ import inspect
 from functools import partial
 from typing import Any
 
-from kinverify.verify.auditing.adapters.jitted import JittedRun, KeyedSampler, SamplerMaker
+from kinverify.verify.auditing.adapters.jitted import JittedRun, KeyedSampler, Traced
 from kinverify.verify.auditing.probe.loading import Code
-from kinverify.verify.auditing.probe.settings import Array, Gradient
-from kinverify.verify.auditing.probe.subjects import setting_up
 
 
 def adapt(simulator: Code) -> Code:
@@ -15,20 +13,20 @@ def adapt(simulator: Code) -> Code:
 
     Each coordinate is a particle of its own, on a line.
     """
-    with setting_up(_JaxMdRun):
+    with _JaxMdRun.setting_up():
         init, _ = simulator(lambda positions: positions.sum(), _shift, 1.0, 1.0, 1.0)
         has_momenta = "momenta" in inspect.signature(init).parameters
-    run = _JaxMdRun if has_momenta else _JaxMdOverdampedRun
-    return partial(run, partial(_sampler, simulator, has_momenta))
+    return _JaxMdRun.subject(
+        partial(_sampler, simulator, has_momenta), [] if has_momenta else ["v"]
+    )
 
 
 def _shift(positions: Any, displacement: Any, **unused: Any) -> Any:
     return positions + displacement
 
 
-def _sampler(
-    simulator: Code, has_momenta: bool, grad: Gradient, h: Any, gamma: Any, mass: Any, kT: Any
-) -> KeyedSampler:
+def _sampler(simulator: Code, has_momenta: bool, system: Traced) -> KeyedSampler:
+    grad, h, gamma, mass, kT = system
     init, step = simulator(
         lambda positions, **unused: grad.potential(positions[:, 0]), _shift, h, kT, gamma
     )
@@ -47,18 +45,3 @@ def _sampler(
 
 class _JaxMdRun(JittedRun):
     library = "JAX-MD"
-
-
-class _JaxMdOverdampedRun(_JaxMdRun):
-    def __init__(
-        self,
-        make: SamplerMaker,
-        x: Array,
-        grad: Gradient,
-        h: float,
-        gamma: float,
-        mass: Array,
-        kT: float,
-        seed: int,
-    ) -> None:
-        super().__init__(make, x, x, grad, h, gamma, mass, kT, seed)

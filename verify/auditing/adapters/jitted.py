@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kinverify.verify.auditing.probe.settings import Array, Gradient
-from kinverify.verify.auditing.probe.subjects import Adapter
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.verify.auditing.adapters.base import Adapter
+from kinverify.verify.auditing.probe.settings import Gradient
 
 
 @dataclass(frozen=True)
@@ -23,59 +24,63 @@ class KeyedSampler:
     read: Callable[[Any], Any]
 
 
-# From grad, h, gamma, mass and kT, while they are being traced.
-SamplerMaker: TypeAlias = Callable[[Gradient, Any, Any, Any, Any], KeyedSampler]
+class Traced(NamedTuple):
+    """A system while JAX traces it."""
+
+    grad: Gradient
+    h: Any
+    gamma: Any
+    mass: Any
+    kT: Any
+
+    @staticmethod
+    def of(arrays: list[Any]) -> "Traced":
+        return Traced(Gradient(*arrays[:3]), *arrays[3:])
 
 
-def as_arrays(grad: Gradient, h: float, gamma: float, mass: Array, kT: float) -> list[Array]:
+def as_arrays(run: Adapter) -> list[Floats]:
     """Arrays throughout, so that one compilation serves every setting."""
-    cubic = np.zeros_like(mass) if grad.cubic is None else grad.cubic
-    return [*map(np.asarray, (h, gamma, mass, kT)), grad.hessian, grad.centre, cubic]
+    grad = run.grad
+    cubic = np.zeros_like(run.mass) if grad.cubic is None else grad.cubic
+    return [
+        grad.hessian,
+        grad.centre,
+        cubic,
+        *map(np.asarray, (run.h, run.gamma, run.mass, run.kT)),
+    ]
 
 
 @lru_cache(maxsize=8)
-def _compiled(make: SamplerMaker) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def _compiled(make: Callable[[Traced], KeyedSampler]) -> tuple[Any, Any]:
     import jax
-
-    def sampler(system: Any) -> KeyedSampler:
-        h, gamma, mass, kT, *potential = system
-        return make(Gradient(*potential), h, gamma, mass, kT)
 
     def start(system: Any, seed: Any, x: Any, v: Any) -> Any:
         key, first = jax.random.split(jax.random.PRNGKey(seed))
-        return key, sampler(system).start(first, x, v)
+        return key, make(Traced.of(system)).start(first, x, v)
 
     def step(system: Any, key: Any, state: Any) -> Any:
         key, fresh = jax.random.split(key)
-        state = sampler(system).step(fresh, state)
-        return key, state, jax.numpy.asarray(sampler(system).read(state))
+        sampler = make(Traced.of(system))
+        state = sampler.step(fresh, state)
+        return key, state, jax.numpy.asarray(sampler.read(state))
 
     return jax.jit(start), jax.jit(step)
 
 
 class JittedRun(Adapter):
-    """Subclasses declare, by their parameters, the state and the parameters that a sampler has."""
+    """Its target makes a `KeyedSampler` from a `Traced` system."""
 
-    def __init__(
-        self,
-        make: SamplerMaker,
-        x: Array,
-        v: Array,
-        grad: Gradient,
-        h: float,
-        gamma: float,
-        mass: Array,
-        kT: float,
-        seed: int,
-    ) -> None:
+    source = "seed"
+
+    def set_up(self) -> None:
         import jax
 
-        self._system = as_arrays(grad, h, gamma, mass, kT)
-        start, self._step = _compiled(make)
+        self._system = as_arrays(self)
+        start, self._step = _compiled(self.target)
         with jax.enable_x64(True):
-            self._key, self._state = start(self._system, seed, x, v)
+            self._key, self._state = start(self._system, self.seed, self.x, self.v)
 
-    def step(self) -> Array:
+    def step(self) -> Floats:
         import jax
 
         with jax.enable_x64(True):

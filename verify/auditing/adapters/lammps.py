@@ -4,16 +4,15 @@ import ctypes
 import sys
 import weakref
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.verify.auditing.adapters.base import FIRST_AXIS, Adapter
 from kinverify.verify.auditing.probe.loading import Code
-from kinverify.verify.auditing.probe.settings import Array, Gradient
-from kinverify.verify.auditing.probe.subjects import Adapter
 
 _FORCE = "kinverify_force"
 _SYSTEM = """
@@ -36,7 +35,7 @@ def adapt(*commands: str, restart: str | None = None) -> Code:
     If `restart` gives commands, such as "run 0", the run must go on after them as it would have.
     """
     is_overdamped = any(word.startswith("brownian") for line in commands for word in line.split())
-    return partial(_LammpsOverdampedRun if is_overdamped else _LammpsRun, commands, restart)
+    return _LammpsRun.subject((commands, restart), ("v", "mass") if is_overdamped else ())
 
 
 class _Instance:
@@ -57,7 +56,7 @@ class _Instance:
         self.lammps.set_fix_external_callback(_FORCE, self._add_forces, None)
 
     def _add_forces(
-        self, caller: Any, time: int, count: int, tags: Any, x: Array, f: Array
+        self, caller: Any, time: int, count: int, tags: Any, x: Floats, f: Floats
     ) -> None:
         f[:, 0], f[:, 1:] = -self.grad(x[:, 0]), 0.0
 
@@ -66,61 +65,33 @@ _IDLE: defaultdict[int, list[_Instance]] = defaultdict(list)
 
 
 class _LammpsRun(Adapter):
-    library = "LAMMPS"
+    library, source = "LAMMPS", "seed"
 
-    def __init__(
-        self,
-        commands: Sequence[str],
-        restart: str | None,
-        x: Array,
-        v: Array,
-        grad: Gradient,
-        h: float,
-        gamma: float,
-        mass: Array,
-        kT: float,
-        seed: int,
-    ) -> None:
-        idle, atoms = _IDLE[len(x)], len(x)
+    def set_up(self) -> None:
+        commands, restart = self.target
+        idle, atoms = _IDLE[len(self.x)], len(self.x)
         instance = idle.pop() if idle else _Instance(atoms)
         weakref.finalize(self, idle.append, instance)
-        self._lammps, instance.grad = instance.lammps, grad
+        self._lammps, instance.grad = instance.lammps, self.grad
         self.restart = restart and partial(self._lammps.commands_string, restart)
         arrays = self._lammps.numpy
         self._x, self._v = arrays.extract_atom("x")[:atoms], arrays.extract_atom("v")[:atoms]
-        self._x[:], self._v[:] = np.outer(x, (1, 0, 0)), np.outer(v, (1, 0, 0))
-        arrays.extract_atom("mass")[1 : atoms + 1] = mass
-        if not gamma:
+        self._x[:], self._v[:] = np.outer(self.x, FIRST_AXIS), np.outer(self.v, FIRST_AXIS)
+        arrays.extract_atom("mass")[1 : atoms + 1] = self.mass
+        if not self.gamma:
             raise ValueError("LAMMPS takes a damping time, so it cannot be given zero friction")
-        values = {"kT": kT, "gamma": gamma, "damp": 1 / gamma}
-        filled = {name: repr(float(value)) for name, value in values.items()} | {"seed": str(seed)}
+        values = {"kT": self.kT, "gamma": self.gamma, "damp": 1 / self.gamma}
+        filled = {name: repr(float(value)) for name, value in values.items()}
         self._lammps.commands_list(
             [
                 *(f"unfix {fix}" for fix in self._lammps.available_ids("fix") if fix != _FORCE),
-                f"timestep {float(h)!r}",
-                *(command.format(**filled) for command in commands),
+                f"timestep {float(self.h)!r}",
+                *(command.format(seed=self.seed, **filled) for command in commands),
                 "run 0 post no",
             ]
         )
 
     def step(self) -> Any:
         self._lammps.command("run 1 pre no post no")
-        return self._x[:, 0].copy(), self._v[:, 0].copy()
-
-
-class _LammpsOverdampedRun(_LammpsRun):
-    def __init__(
-        self,
-        commands: Sequence[str],
-        restart: str | None,
-        x: Array,
-        grad: Gradient,
-        h: float,
-        gamma: float,
-        kT: float,
-        seed: int,
-    ) -> None:
-        super().__init__(commands, restart, x, 0 * x, grad, h, gamma, np.ones_like(x), kT, seed)
-
-    def step(self) -> Any:
-        return super().step()[0]
+        x, v = self._x[:, 0].copy(), self._v[:, 0].copy()
+        return (x, v) if self.has_velocity else x

@@ -1,14 +1,13 @@
 """OpenMM's integrators as audit subjects. Needs the `openmm` extra."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.verify.auditing.adapters.base import FIRST_AXIS, Adapter
 from kinverify.verify.auditing.probe.loading import Code
-from kinverify.verify.auditing.probe.settings import Array, Gradient
-from kinverify.verify.auditing.probe.subjects import Adapter, setting_up
 
 
 def adapt(
@@ -21,12 +20,12 @@ def adapt(
     Each coordinate is the first axis of a particle of its own. Units are nm, ps, amu and kJ/mol.
     A `BrownianIntegrator` has positions only; say so of a `CustomIntegrator` that is overdamped.
     """
-    with setting_up(_OpenmmRun):
+    with _OpenmmRun.setting_up():
         import openmm
 
         sample = make_integrator(*_with_units(1.0, 1.0, 1.0))
     is_overdamped = positions_only or isinstance(sample, openmm.BrownianIntegrator)
-    return partial(_OpenmmOverdampedRun if is_overdamped else _OpenmmRun, make_integrator, platform)
+    return _OpenmmRun.subject((make_integrator, platform), ["v"] if is_overdamped else [])
 
 
 def _with_units(kT: float, gamma: float, h: float) -> tuple[Any, Any, Any]:
@@ -37,32 +36,23 @@ def _with_units(kT: float, gamma: float, h: float) -> tuple[Any, Any, Any]:
 
 
 class _OpenmmRun(Adapter):
-    library = "OpenMM"
+    library, source = "OpenMM", "rng"
 
-    def __init__(
-        self,
-        make_integrator: Callable[[Any, Any, Any], Any],
-        platform: str,
-        x: Array,
-        v: Array,
-        grad: Gradient,
-        h: float,
-        gamma: float,
-        mass: Array,
-        kT: float,
-        rng: np.random.Generator,
-    ) -> None:
+    def set_up(self) -> None:
         import openmm
 
-        def forces(state: Any) -> tuple[float, Array]:
+        # A closure over `self` would make a cycle through OpenMM, which is never collected.
+        (make_integrator, platform), grad, rng = self.target, self.grad, self.rng
+
+        def forces(state: Any) -> tuple[float, Floats]:
             x = _first_axis(state.getPositions(asNumpy=True))
-            return float(grad.potential(x)), _on_first_axis(-grad(x))
+            return float(grad.potential(x)), np.outer(-grad(x), FIRST_AXIS)
 
         system = openmm.System()
-        for each in mass:
+        for each in self.mass:
             system.addParticle(each)
         system.addForce(openmm.PythonForce(forces))
-        parameters = _with_units(kT, gamma, h)
+        parameters = _with_units(self.kT, self.gamma, self.h)
 
         def start() -> Any:
             integrator = make_integrator(*parameters)
@@ -71,19 +61,19 @@ class _OpenmmRun(Adapter):
             return openmm.Context(system, integrator, openmm.Platform.getPlatformByName(platform))
 
         self._start, self._context = start, start()
-        self._context.setPositions(_on_first_axis(x))
-        self._context.setVelocities(_on_first_axis(v))
+        self._context.setPositions(np.outer(self.x, FIRST_AXIS))
+        self._context.setVelocities(np.outer(self.v, FIRST_AXIS))
         integrator = self._context.getIntegrator()
         self.set_h = integrator.setStepSize
         self.set_gamma = getattr(integrator, "setFriction", None)
         if hasattr(integrator, "setTemperature"):
-            self.set_kT = lambda kT: integrator.setTemperature(_with_units(kT, gamma, h)[0])
+            self.set_kT = lambda kT: integrator.setTemperature(_with_units(kT, 1.0, 1.0)[0])
 
     def step(self) -> Any:
         self._context.getIntegrator().step(1)
         state = self._context.getState(positions=True, velocities=True)
         x, v = state.getPositions(asNumpy=True), state.getVelocities(asNumpy=True)
-        return _first_axis(x), _first_axis(v)
+        return (_first_axis(x), _first_axis(v)) if self.has_velocity else _first_axis(x)
 
     def restart(self) -> None:
         checkpoint = self._context.createCheckpoint()
@@ -91,28 +81,5 @@ class _OpenmmRun(Adapter):
         self._context.loadCheckpoint(checkpoint)
 
 
-class _OpenmmOverdampedRun(_OpenmmRun):
-    def __init__(
-        self,
-        make_integrator: Callable[[Any, Any, Any], Any],
-        platform: str,
-        x: Array,
-        grad: Gradient,
-        h: float,
-        gamma: float,
-        mass: Array,
-        kT: float,
-        rng: np.random.Generator,
-    ) -> None:
-        super().__init__(make_integrator, platform, x, 0 * x, grad, h, gamma, mass, kT, rng)
-
-    def step(self) -> Any:
-        return super().step()[0]
-
-
-def _on_first_axis(values: Array) -> Array:
-    return np.outer(values, (1.0, 0.0, 0.0))
-
-
-def _first_axis(quantity: Any) -> Array:
+def _first_axis(quantity: Any) -> Floats:
     return np.asarray(quantity.value_in_unit(quantity.unit))[:, 0]

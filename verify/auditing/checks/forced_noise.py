@@ -9,10 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.identify.reference import ReferenceStep
-from kinverify.verify.auditing.probe.measurements import DOUBLE, tolerance_for
+from kinverify.verify.auditing.probe.measurements import tolerance_for
 from kinverify.verify.auditing.probe.prober import Prober
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 from kinverify.verify.auditing.results import AuditFinding
 
 _CURVATURES = (1.0, 0.1, 1.5, 0.5)
@@ -37,15 +38,14 @@ class NormalsReader:
         self.unseen = (units - self.seen) @ np.cos(np.arange(len(units)))
         self._transitions = [reference.law(well).transition for well in self.wells]
 
-    def normals(self, starts: Sequence[Array], ends: Sequence[Array]) -> Array:
+    def normals(self, starts: Sequence[Floats], ends: Sequence[Floats]) -> Floats:
         steps = zip(self._transitions, starts, ends, strict=True)
         noise = np.concatenate([end - transition @ start for transition, start, end in steps])
         return np.asarray(self._inverse @ noise)
 
 
-def forced_noise_findings(
-    prober: Prober, named: ReferenceStep, setting: ProbeSetting
-) -> Iterator[AuditFinding]:
+def forced_noise_findings(prober: Prober, named: ReferenceStep) -> Iterator[AuditFinding]:
+    setting = prober.design.central()
     if not (named.scheme.flows and named.scheme.normals and setting.gamma):
         return
     reader, cubic = NormalsReader(named, setting), setting.anharmonic()
@@ -55,9 +55,8 @@ def forced_noise_findings(
     if not ends:
         return
     normals = reader.normals(starts[:-1], ends[:-1])
-    epsilon = prober.epsilon or DOUBLE
-    law = named.law(setting, epsilon)
-    rounding = tolerance_for(epsilon, setting) + law.transition_slack + law.noise_slack
+    law = named.law(setting, prober.epsilon)
+    rounding = tolerance_for(prober.epsilon, setting) + law.transition_slack + law.noise_slack
     allowed = 16 * rounding * reader.condition * max(1.0, np.abs(ends).max())
     expected = named.run(cubic, starts[-1], normals)
     if np.abs(named.run(cubic, starts[-1], normals + reader.unseen) - expected).max() > allowed / 4:

@@ -11,29 +11,31 @@ import numpy as np
 from scipy import special
 
 from kinverify.model.progress import progress
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.checks.statistics import (
     are_correlated,
     law_findings,
     most_correlated,
     shape_findings,
     smallest_variance_error,
+    variance_interval,
 )
-from kinverify.verify.auditing.probe.measurements import Measurement
+from kinverify.verify.auditing.probe.measurements import Measurement, StepLaw
 from kinverify.verify.auditing.probe.prober import Prober
-from kinverify.verify.auditing.probe.settings import (
-    NARROW,
-    WIDE,
-    WIDEST,
-    Array,
-    Design,
-    ProbeSetting,
-)
+from kinverify.verify.auditing.probe.settings import NARROW, WIDE, WIDEST, Design, ProbeSetting
 from kinverify.verify.auditing.probe.uniforms import stays
-from kinverify.verify.auditing.results import Audit, AuditFinding, Criteria, ProbeMethod, distinct
+from kinverify.verify.auditing.results import (
+    Audit,
+    AuditFinding,
+    Criteria,
+    ProbeMethod,
+    distinct,
+    doubt,
+)
 
 # Steps times coordinates on the widest target.
 INVARIANCE_SAMPLES = 288_000
-_STEPS, _FEWEST_RUNS = 4, 100
+_STEPS, _FEWEST_RUNS, _MOST_SINGLE_STEPS = 4, 100, 100_000
 # Half the mean squared move, over the variance, below which a pass would say too little.
 _LEAST_MOBILITY = 0.05
 # After one step and after all: three tests each of x and of v, and two of their independence.
@@ -45,9 +47,9 @@ _NAMES = {"x": "position", "v": "velocity"}
 class GibbsRuns:
     setting: ProbeSetting
     # By run, by step and by coordinate. Each run starts from an exact draw.
-    states: Array
+    states: Floats
 
-    def scores(self, step: int) -> Array:
+    def scores(self, step: int) -> Floats:
         """Independent standard normals, if the states after this step are from the target."""
         setting = self.setting
         x, v = np.split(self.states[:, step], [setting.dimension], axis=1)
@@ -83,13 +85,15 @@ def _targets(design: Design) -> list[ProbeSetting]:
         quartic.with_well(0.5 * quartic.stiffness, cubic=0.06),
         narrow.with_well(1.3 * narrow.stiffness, cubic=0.1),
     ]
-    if "v" in design.state:
-        wide = design.setting(1.2, 0.25, 1.7, 1.0, WIDEST)
-        targets.append(wide.with_well(1.3 * wide.stiffness))
-    return targets
+    return [*targets, _wide_target(design, gamma=0.25)] if "v" in design.state else targets
 
 
-def exact_draws(setting: ProbeSetting, count: int, rng: np.random.Generator) -> Array:
+def _wide_target(design: Design, gamma: float) -> ProbeSetting:
+    wide = design.setting(1.2, gamma, 1.7, 1.0, WIDEST)
+    return wide.with_well(1.3 * wide.stiffness)
+
+
+def exact_draws(setting: ProbeSetting, count: int, rng: np.random.Generator) -> Floats:
     """A quartic term, which only uncoupled wells have, is met by rejection."""
     size, cubic = setting.dimension, setting.thermal_grad.cubic
     root = np.linalg.cholesky(setting.gibbs_covariance).T
@@ -112,12 +116,10 @@ def runs_from_gibbs(prober: Prober, setting: ProbeSetting, count: int, steps: in
     return GibbsRuns(setting, states)
 
 
-def gibbs_runs(
-    prober: Prober, design: Design, criteria: Criteria, share: float = 1.0
-) -> list[GibbsRuns]:
-    numbers = criteria.samples or share * INVARIANCE_SAMPLES
+def gibbs_runs(prober: Prober, share: float = 1.0) -> list[GibbsRuns]:
+    numbers = prober.criteria.samples or share * INVARIANCE_SAMPLES
     count = max(_FEWEST_RUNS, int(numbers / WIDEST / _STEPS))
-    return [runs_from_gibbs(prober, setting, count, _STEPS) for setting in _targets(design)]
+    return [runs_from_gibbs(prober, setting, count, _STEPS) for setting in _targets(prober.design)]
 
 
 def gibbs_findings(runs: GibbsRuns, criteria: Criteria, bias: float = 0.0) -> list[AuditFinding]:
@@ -125,7 +127,7 @@ def gibbs_findings(runs: GibbsRuns, criteria: Criteria, bias: float = 0.0) -> li
     setting, level = runs.setting, criteria.level / _TESTS
     names = ("x",) if criteria.half_step_velocities else setting.state
     target = "Gaussian" if setting.grad.cubic is None else "quartic"
-    for step in (runs.states.shape[1] - 1, 1):
+    for step in dict.fromkeys((runs.states.shape[1] - 1, 1)):
         scores = runs.scores(step)[:, : len(names) * setting.dimension]
         findings: list[AuditFinding] = []
         parts = np.split(scores, len(names), axis=1)
@@ -134,14 +136,9 @@ def gibbs_findings(runs: GibbsRuns, criteria: Criteria, bias: float = 0.0) -> li
             wrong = law_findings(words, part, level, bias)
             findings += wrong or ([] if bias else shape_findings(words, part, level))
         if not (findings or bias) and (pair := most_correlated(scores, level)):
-            first, second = (
-                f"{names[i // setting.dimension]}{i % setting.dimension}" for i in pair[:2]
-            )
-            findings.append(
-                AuditFinding(
-                    "", f"{first} and {second} have an excess correlation of {pair[2]:.2f}"
-                )
-            )
+            first, second = map(setting.name_of, pair[:2])
+            message = f"{first} and {second} have an excess correlation of {pair[2]:.2f}"
+            findings.append(AuditFinding("", message))
         if not (findings or bias) and len(names) == 2 and are_correlated(parts[0], parts[1], level):
             findings.append(AuditFinding("", "positions and velocities are correlated"))
         if findings:
@@ -170,14 +167,31 @@ def invariance_audit(samples: Sequence[GibbsRuns], criteria: Criteria) -> Audit:
     message = (
         f"a position hardly moves in {_STEPS} steps, so the test would show little: is h the step?"
     )
-    return audit.with_findings([AuditFinding("mobility", message, conclusive=False)])
+    return audit.with_findings([doubt("mobility", message)])
+
+
+def findings_after_rejections(prober: Prober, wide: GibbsRuns) -> list[AuditFinding]:
+    """A rejection that undoes half a refresh moves the velocity's variance by about a hundredth.
+
+    That takes many single steps to show. They are spent only if a first sample hints at it, and
+    are judged alone, so the false-alarm rate stands.
+    """
+    rejects = stays(wide.states[:, 0], wide.states[:, 1], wide.setting).all(axis=1).any()
+    if "v" not in wide.setting.state or not rejects:
+        return []
+    setting, count = _wide_target(prober.design, gamma=0.5), _STEPS * len(wide.states)
+    velocities = runs_from_gibbs(prober, setting, count, 1).states[:, 1, setting.dimension :]
+    low, high = variance_interval(velocities, level=0.05)
+    if low <= 1 <= high:
+        return []
+    runs = runs_from_gibbs(prober, setting, min(6 * count, _MOST_SINGLE_STEPS), 1)
+    return gibbs_findings(runs, prober.criteria)
 
 
 def affine_invariance_findings(found: Measurement) -> list[AuditFinding]:
     """A step that was read exactly needs no samples."""
-    setting, step = found.setting, found.kernel
-    gibbs = setting.gibbs_covariance
-    excess = step.transition @ gibbs @ step.transition.T + step.covariance - gibbs
+    setting, gibbs = found.setting, found.setting.gibbs_covariance
+    excess = StepLaw(0 * gibbs, gibbs).then(found.kernel).covariance - gibbs
     error = float(np.abs(excess / np.sqrt(np.outer(np.diag(gibbs), np.diag(gibbs)))).max())
     if error <= 100 * found.tolerance:
         return []

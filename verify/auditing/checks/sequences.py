@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 
 import numpy as np
 
 from kinverify.verify.auditing.checks.small_steps import STEP_FOR_ORDER, noise_of_order
+from kinverify.verify.auditing.diagnose.causes import explain
 from kinverify.verify.auditing.diagnose.symptoms import limit_in_words
-from kinverify.verify.auditing.identify.comparison import departures, sampled_departures
+from kinverify.verify.auditing.identify.comparison import departures, departures_between
 from kinverify.verify.auditing.identify.reference import DIFFUSION, ReferenceStep
-from kinverify.verify.auditing.probe.driver import ProbePlan
-from kinverify.verify.auditing.probe.measurements import DOUBLE, Measurement, StepLaw, tolerance_for
+from kinverify.verify.auditing.probe.measurements import Measurement, StepLaw, tolerance_for
 from kinverify.verify.auditing.probe.prober import RUNAWAY, Prober
 from kinverify.verify.auditing.probe.settings import WIDEST, ProbeSetting
 from kinverify.verify.auditing.probe.subjects import RESTART, SETTABLE, STEP, Action, Change
-from kinverify.verify.auditing.results import AuditFinding, Criteria, ProbeMethod
+from kinverify.verify.auditing.results import AuditFinding, ProbeMethod
 
 _LONG_RUN = 256
 _RESTART_SAMPLES = 900
@@ -28,13 +28,13 @@ _HELD_UNIFORM = 0.37
 _CORRELATED_STEPS = 2_400
 
 
-def _plan(prober: Prober, setting: ProbeSetting, *actions: Action) -> ProbePlan:
-    return ProbePlan(setting, actions, _HELD_UNIFORM if prober.is_random else None)
+def _held_uniform(prober: Prober) -> float | None:
+    return _HELD_UNIFORM if prober.is_random else None
 
 
 def carries_memory(prober: Prober, setting: ProbeSetting) -> bool:
     """Whether two steps are anything but one step twice."""
-    one, two = (prober.measure(_plan(prober, setting, *[STEP] * steps)) for steps in (1, 2))
+    one, two = (prober.measure(setting, steps, uniform=_held_uniform(prober)) for steps in (1, 2))
     twice = replace(one.kernel.then(one.kernel), transition_slack=1e-4, noise_slack=1e-4)
     if two.noise_is_exact or not two.agrees(twice):
         return not two.agrees(twice) and not (prober.is_random and not two.noise_is_exact)
@@ -52,12 +52,12 @@ def has_lasting_memory(prober: Prober, setting: ProbeSetting) -> bool:
     if not (prober.has_memory and prober.subject.takes("h")):
         return False
     short = setting.with_step(0.03)
-    runs = [prober.attempt(_plan(prober, short, *[STEP] * steps)) for steps in (4, 5, 6)]
+    runs = [prober.attempt(short, steps, _held_uniform(prober)) for steps in (4, 5, 6)]
     laws = [found.kernel for found in runs if isinstance(found, Measurement)]
     if len(laws) < len(runs):
         return False
     fifth, sixth = (later.after(earlier).transition for earlier, later in pairwise(laws))
-    rounding = 8 * tolerance_for(prober.epsilon or DOUBLE, short)
+    rounding = 8 * tolerance_for(prober.epsilon, short)
     return bool(np.abs(sixth - fifth).max() > max(1e-5, rounding))
 
 
@@ -86,7 +86,6 @@ class Sequences:
     reference: ReferenceStep
     is_named: bool
     samples: int
-    criteria: Criteria
 
     def findings(self, methods: dict[str, bool]) -> Iterator[AuditFinding]:
         if found := self._check("consecutive", "over three steps", STEP, STEP, STEP):
@@ -115,26 +114,22 @@ class Sequences:
         # A restart may rewind the real generator, which injected noise would hide.
         is_real = RESTART in actions
         samples = max(self.samples, is_real * _RESTART_SAMPLES // self.setting.dimension)
-        found = prober.measure(
-            _plan(prober, self.setting, *actions), samples, always_sample=is_real
-        )
+        measure = partial(prober.measure, self.setting, uniform=_held_uniform(prober))
+        found = measure(actions, samples=samples, always_sample=is_real)
         found = replace(found, epsilon=found.epsilon * steps)
-        name = "that of separate steps"
         if not self.is_named and RESTART in actions:
-            name, plan = "that of an unbroken run", _plan(prober, self.setting, *[STEP] * steps)
-            unbroken = prober.measure(plan, self.samples)
+            unbroken = measure(steps, samples=self.samples)
             expected = unbroken.kernel
-            if unbroken.noise_is_exact:
-                findings = departures(found, expected, name, self.criteria)
-            else:
-                findings = sampled_departures(found, unbroken, name, self.criteria)
+            findings = departures_between(
+                found, unbroken, "that of an unbroken run", prober.criteria
+            )
         elif prober.has_memory:
             expected = self.reference.law(self.setting, found.epsilon, steps)
-            findings = departures(found, expected, str(self.reference), self.criteria)
+            findings = departures(found, expected, str(self.reference), prober.criteria)
         else:
             expected, knows_noise = self._composed(actions)
             found = found if knows_noise else replace(found, noise_is_exact=False, residuals=None)
-            findings = departures(found, expected, name, self.criteria)
+            findings = departures(found, expected, "that of separate steps", prober.criteria)
         if not findings:
             return None
         return AuditFinding(
@@ -146,9 +141,7 @@ class Sequences:
         short = self.setting.with_step(STEP_FOR_ORDER[1])
         change = Change(name, getattr(short, name) * _FACTORS[name])
         before, final = (STEP, change), change.applied_to(short)
-        settled = self.prober.in_mid_run(short, before)
-        if not self.prober.has_memory:
-            settled = self.prober.in_mid_run(short, (change,))
+        settled = self.prober.in_mid_run(short, before if self.prober.has_memory else (change,))
         share = replace(final, h=final.h * self.reference.step_share)
         kernel = settled.kernel.heated(_heat(short, final))
         seen = limit_in_words(replace(settled, setting=share, kernel=kernel), within=0.1)
@@ -158,14 +151,14 @@ class Sequences:
             return None
         limit = replace(DIFFUSION, step_share=self.reference.step_share)
         steps = max(self.samples, 15_000 // min(short.dimension, WIDEST))
-        findings, _ = noise_of_order(self.prober, short, limit, 1, steps, self.criteria, before)
+        findings, _ = noise_of_order(self.prober, short, limit, 1, steps, before)
         return AuditFinding(kind, f"after set_{name}, {findings[0]}") if findings else None
 
     def _one_step(self, setting: ProbeSetting) -> tuple[StepLaw, bool]:
         """And whether its noise is known."""
         if self.is_named:
-            return self.reference.law(setting, self.prober.epsilon or DOUBLE), True
-        found = self.prober.measure(_plan(self.prober, setting, STEP))
+            return self.reference.law(setting, self.prober.epsilon), True
+        found = self.prober.measure(setting, uniform=_held_uniform(self.prober))
         return found.kernel, found.noise_is_exact
 
     def _composed(self, actions: Sequence[Action]) -> tuple[StepLaw, bool]:
@@ -179,11 +172,9 @@ class Sequences:
         return reduce(StepLaw.then, laws), knows_noise
 
     def _cause(self, found: Measurement, expected: StepLaw, actions: Sequence[Action]) -> str:
-        from kinverify.verify.auditing.diagnose.causes import explain
-
         change = actions[0]
         if isinstance(change, Change):
-            if not departures(found, self._one_step(self.setting)[0], "", self.criteria):
+            if not departures(found, self._one_step(self.setting)[0], "", self.prober.criteria):
                 return f"the change of {change.name} is ignored"
             setting = change.applied_to(self.setting)
             after = replace(
@@ -212,18 +203,14 @@ def later_steps(prober: Prober, setting: ProbeSetting) -> Iterator[AuditFinding]
     """With every draw the same, a long run must obey one linear recurrence throughout."""
     if prober.method is not ProbeMethod.INJECTION or prober.accepting is not None:
         return
-    plan = _plan(prober, setting, STEP)
-    states = [prober.point(setting.size)]
-    run = prober.start(
-        setting, states[0], prober.injecting(np.broadcast_to(1.0, 2**40), plan.uniform)
-    )
+    states, uniform = [prober.point(setting.size)], _held_uniform(prober)
+    run = prober.start(setting, states[0], prober.injecting(np.broadcast_to(1.0, 2**40), uniform))
     while len(states) <= _LONG_RUN and np.abs(states[-1]).max() < RUNAWAY**4:
         states.append(run.step())
-    path, step, settled = np.array(states), prober.measure(plan), 0
-    if prober.has_memory:
-        # Memory that is a function of the state and the draws is the same after any first step.
-        two, three = (prober.measure(_plan(prober, setting, *[STEP] * n)).kernel for n in (2, 3))
-        step, settled = replace(step, kernel=three.after(two), epsilon=1e3 * step.epsilon), 2
+    # Memory that is a function of the state and the draws is the same after any first step.
+    path, step = np.array(states), prober.in_mid_run(setting, uniform=uniform)
+    settled = len(step.opening)
+    step = replace(step, epsilon=1e3 * prober.epsilon) if settled else step
     noise = np.abs(path[1:] - path[:-1] @ step.kernel.transition.T)[settled:]
     sizes = np.maximum.accumulate(np.abs(path).sum(axis=1))[1 + settled :]
     errors = np.abs(noise - noise[0]).max(axis=1)

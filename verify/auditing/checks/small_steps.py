@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.checks.statistics import (
     POWER,
     NoiseTest,
@@ -15,13 +16,13 @@ from kinverify.verify.auditing.checks.statistics import (
     are_correlated,
     variance_interval,
 )
+from kinverify.verify.auditing.identify.comparison import on_the_real_generator
 from kinverify.verify.auditing.identify.reference import ReferenceStep
-from kinverify.verify.auditing.probe.driver import ProbePlan
-from kinverify.verify.auditing.probe.measurements import DOUBLE, StepLaw, tolerance_for
+from kinverify.verify.auditing.probe.measurements import StepLaw, tolerance_for
 from kinverify.verify.auditing.probe.prober import Prober
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 from kinverify.verify.auditing.probe.subjects import Action, after_actions
-from kinverify.verify.auditing.results import AuditFinding, Criteria
+from kinverify.verify.auditing.results import AuditFinding, doubt
 
 # The step, as a part of the system's time scales, at which noise of order 1 and of order 2 is
 # tested. A method of order p may be off by _ERROR_CONSTANT times its p-th power.
@@ -35,8 +36,8 @@ class NoiseSample:
 
     setting: ProbeSetting
     # Of the last variable of the state, and of the positions if there is a velocity too.
-    scores: Array
-    positions: Array
+    scores: Floats
+    positions: Floats
     has_memory: bool
 
     def variance(self, level: float) -> tuple[float, float]:
@@ -55,11 +56,7 @@ class NoiseSample:
 
 
 def sample_noise(
-    prober: Prober,
-    setting: ProbeSetting,
-    law: StepLaw,
-    steps: int,
-    before: Sequence[Action] = (),
+    prober: Prober, setting: ProbeSetting, law: StepLaw, steps: int, before: Sequence[Action] = ()
 ) -> NoiseSample:
     """One run that begins in `setting`. `law` is what its steps should be, after the actions."""
     states = prober.chain(setting, steps + 1, before)[1:]
@@ -76,7 +73,6 @@ def noise_of_order(
     limit: ReferenceStep,
     order: int,
     steps: int,
-    criteria: Criteria,
     before: Sequence[Action] = (),
 ) -> tuple[list[AuditFinding], float | None]:
     """Why the noise is not of this order, and the error in its amplitude that would be caught.
@@ -86,20 +82,20 @@ def noise_of_order(
     final = after_actions(setting, before)
     law, fraction = limit.law(final), max(final.scaled[1], final.damping)
     if order > 1:
-        law = replace(law, transition=prober.measure(ProbePlan(final)).kernel.transition)
+        law = replace(law, transition=prober.measure(final).kernel.transition)
     sample = sample_noise(prober, setting, law, steps, before)
-    slack, level = _ERROR_CONSTANT * fraction**order, criteria.level
+    slack, level = _ERROR_CONSTANT * fraction**order, prober.criteria.level
     findings, scores, variance = sample.position_findings(), sample.scores, 1.0
     if sample.has_memory:
         rows = np.arange(0, len(scores) - 2, 4)
         if are_correlated(scores[rows], scores[rows + 2], level):
             message = "the noise stays correlated for more than one step, which is not modelled"
-            return [AuditFinding("probe", message, conclusive=False)], None
+            return [doubt("probe", message)], None
         scores = scores[::2]
         variance = float(np.mean(scores**2))
     unit = StepLaw(np.eye(final.dimension), variance * np.eye(final.dimension), 0.0, slack)
-    tolerance = tolerance_for(prober.epsilon or DOUBLE, final) / np.sqrt(law.covariance[-1, -1])
-    test = NoiseTest(unit, min(tolerance, slack / 20), level, ("x",), criteria.uniform_noise)
+    tolerance = tolerance_for(prober.epsilon, final) / np.sqrt(law.covariance[-1, -1])
+    test = NoiseTest(unit, min(tolerance, slack / 20), level, ("x",), prober.criteria.uniform_noise)
     findings += test.findings(scores)
     caught = test.smallest_error(len(scores))
     if sample.has_memory:
@@ -119,6 +115,4 @@ def noise_of_order(
             findings.append(
                 AuditFinding("noise", "the noise reaches the positions too early or too late")
             )
-    return [
-        replace(f, message=f"on the real generator, {f.message} ({final})") for f in findings
-    ], caught
+    return on_the_real_generator(findings, final), caught

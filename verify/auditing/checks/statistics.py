@@ -11,8 +11,8 @@ import numpy as np
 from scipy import special
 
 from kinverify.model.flows import PHASE_SPACE, Coordinates
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.probe.measurements import StepLaw
-from kinverify.verify.auditing.probe.settings import Array
 from kinverify.verify.auditing.results import AuditFinding
 
 POWER = 0.99
@@ -26,12 +26,12 @@ _LOOSE, _TIGHT = 0.25, 2e-3
 _PLAIN_CORRELATION = 0.45
 
 
-def binomial_p_value(count: Array | int, trials: int, chance: Array | float) -> Array:
+def binomial_p_value(count: Floats | int, trials: int, chance: Floats | float) -> Floats:
     lower, upper = special.bdtr(count, trials, chance), special.bdtrc(count - 1, trials, chance)
     return np.asarray(2 * np.minimum(lower, upper))
 
 
-def variance_interval(samples: Array, level: float) -> tuple[float, float]:
+def variance_interval(samples: Floats, level: float) -> tuple[float, float]:
     """Holds the variance of independent centred normals, but for a chance of `level`."""
     total = float(np.sum(samples**2))
     low, high = total / special.chdtri(samples.size, [level / 2, 1 - level / 2])
@@ -59,7 +59,7 @@ class NoiseTest:
     state: Coordinates = PHASE_SPACE
     may_be_uniform: bool = False
 
-    def findings(self, residuals: Array) -> list[AuditFinding]:
+    def findings(self, residuals: Floats) -> list[AuditFinding]:
         """Rows are consecutive steps."""
         level = self.rate / _TESTS
         findings: list[AuditFinding] = []
@@ -104,7 +104,7 @@ class NoiseTest:
             smallest_variance_error(rows * len(reading), self.rate / _TESTS, slack)
         )
 
-    def _blocks(self) -> Iterator[tuple[str, Array, Array, Array, float, float]]:
+    def _blocks(self) -> Iterator[tuple[str, Floats, Floats, Floats, float, float]]:
         """The last variable's noise, then what is independent of it in the position's.
 
         Each has a name, the matrix that reads it, the eigenvalues and axes of its covariance, and
@@ -125,17 +125,19 @@ class NoiseTest:
             yield name, reading, variances, axes, slack, error
 
 
-def law_findings(name: str, normals: Array, level: float, slack: float = 0.0) -> list[AuditFinding]:
+def law_findings(
+    name: str, normals: Floats, level: float, slack: float = 0.0
+) -> list[AuditFinding]:
     """Two tests of standard normals, each at this level: of their mean, then of their variance."""
     return _centre(name, normals, level, slack) or _variance(name, normals, slack, level)
 
 
-def _is_extreme(scores: Array, level: float) -> bool:
+def _is_extreme(scores: Floats, level: float) -> bool:
     """Whether any of these standard normals is too large."""
     return bool(scores.size and 2 * special.ndtr(-np.abs(scores).max()) < level / scores.size)
 
 
-def _centre(name: str, normals: Array, level: float, slack: float) -> list[AuditFinding]:
+def _centre(name: str, normals: Floats, level: float, slack: float) -> list[AuditFinding]:
     means = normals.mean(axis=0)
     # Noise that is too large is not thereby off centre.
     spreads = np.sqrt(np.maximum(1 + slack, normals.var(axis=0)))
@@ -148,7 +150,7 @@ def _centre(name: str, normals: Array, level: float, slack: float) -> list[Audit
     return []
 
 
-def _variance(name: str, normals: Array, slack: float, level: float) -> list[AuditFinding]:
+def _variance(name: str, normals: Floats, slack: float, level: float) -> list[AuditFinding]:
     sums = np.sum(normals**2, axis=0)
     for total, count in ((np.array([sums.sum()]), normals.size), (sums, len(normals))):
         too_small = special.chdtr(count, total / (1 - slack))
@@ -163,7 +165,7 @@ def _variance(name: str, normals: Array, slack: float, level: float) -> list[Aud
     return []
 
 
-def shape_findings(name: str, normals: Array, level: float) -> list[AuditFinding]:
+def shape_findings(name: str, normals: Floats, level: float) -> list[AuditFinding]:
     counts = np.histogram(normals, _EDGES)[0]
     chances = np.diff(special.ndtr(_EDGES))
     p_values = binomial_p_value(counts, normals.size, chances)
@@ -180,7 +182,7 @@ def shape_findings(name: str, normals: Array, level: float) -> list[AuditFinding
     return [AuditFinding("not-gaussian", message)]
 
 
-def _uniform_shape(name: str, normals: Array, level: float) -> list[AuditFinding]:
+def _uniform_shape(name: str, normals: Floats, level: float) -> list[AuditFinding]:
     """What holds for every weighted sum of independent uniforms, and so for normals too.
 
     It is unimodal (Gauss's inequality), its density is at most 1/sqrt(6) (Ball's theorem on
@@ -197,19 +199,19 @@ def _uniform_shape(name: str, normals: Array, level: float) -> list[AuditFinding
     return []
 
 
-def _cosines(first: Array, second: Array) -> Array:
+def _cosines(first: Floats, second: Floats) -> Floats:
     lengths = np.outer(np.linalg.norm(first, axis=0), np.linalg.norm(second, axis=0))
-    cosines: Array = first.T @ second / np.maximum(lengths, 1e-300)
+    cosines: Floats = first.T @ second / np.maximum(lengths, 1e-300)
     return cosines
 
 
-def _is_aligned(cosines: Array, rows: int, level: float) -> bool:
+def _is_aligned(cosines: Floats, rows: int, level: float) -> bool:
     """The squared cosine of independent centred normals has a beta law, whatever their scale."""
     chance = special.betainc((rows - 1) / 2, 0.5, max(0.0, 1 - np.max(cosines**2)))
     return bool(chance < level / cosines.size)
 
 
-def most_correlated(normals: Array, level: float) -> tuple[int, int, float] | None:
+def most_correlated(normals: Floats, level: float) -> tuple[int, int, float] | None:
     """Two columns that are not independent, and their correlation."""
     cosines = np.triu(_cosines(normals, normals), 1)
     if not _is_aligned(cosines, len(normals), level):
@@ -219,7 +221,7 @@ def most_correlated(normals: Array, level: float) -> tuple[int, int, float] | No
 
 
 def _between_coordinates(
-    normals: Array, dimension: int, level: float, least: float
+    normals: Floats, dimension: int, level: float, least: float
 ) -> list[AuditFinding]:
     pair = most_correlated(normals, level)
     if pair is None or abs(pair[2]) < least:
@@ -232,7 +234,7 @@ def _between_coordinates(
     return [AuditFinding(kind, f"{message} (excess correlation {pair[2]:.2f})")]
 
 
-def are_correlated(first: Array, second: Array, level: float) -> bool:
+def are_correlated(first: Floats, second: Floats, level: float) -> bool:
     """Column with column, or any one with any other."""
     pooled = _cosines(first.reshape(-1, 1), second.reshape(-1, 1))
     return _is_aligned(pooled, first.size, level / 2) or _is_aligned(
@@ -240,7 +242,7 @@ def are_correlated(first: Array, second: Array, level: float) -> bool:
     )
 
 
-def _between_steps(normals: Array, level: float) -> list[AuditFinding]:
+def _between_steps(normals: Floats, level: float) -> list[AuditFinding]:
     """Steps are paired off so that none is used twice in a test, which keeps the law exact."""
     for lag in range(1, _LAGS + 1):
         rows = np.arange(len(normals) - lag)
@@ -252,10 +254,10 @@ def _between_steps(normals: Array, level: float) -> list[AuditFinding]:
     return []
 
 
-def _repeats(normals: Array) -> list[AuditFinding]:
+def _repeats(normals: Floats) -> list[AuditFinding]:
     """Two rows of 8 normals agree to 1e-3 with probability 1e-26, far inside this test's share."""
 
-    def like_the_last(rows: Array) -> Array:
+    def like_the_last(rows: Floats) -> Floats:
         return np.asarray(np.abs(np.diff(rows, axis=0)).max(axis=1) <= 1e-3)
 
     order = np.argsort(normals[:, 0])
@@ -270,7 +272,7 @@ def _repeats(normals: Array) -> list[AuditFinding]:
 
 
 def variance_ratio(
-    first: Array, first_rows: int, second: Array, second_rows: int, floor: float, level: float
+    first: Floats, first_rows: int, second: Floats, second_rows: int, floor: float, level: float
 ) -> float | None:
     """The most telling ratio by which two sampled covariances differ, if they do (F tests).
 

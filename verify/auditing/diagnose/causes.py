@@ -1,12 +1,14 @@
 """Saying in words why a measured kernel is not the expected one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from kinverify.model.schemes import Scheme
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.diagnose.factor_laws import FIRST_MASS, FactorLaw, law_of
 from kinverify.verify.auditing.diagnose.fitted_faults import (
     DRIFT,
@@ -24,7 +26,6 @@ from kinverify.verify.auditing.identify.reference import ReferenceStep
 from kinverify.verify.auditing.identify.schemes import common_schemes, distance
 from kinverify.verify.auditing.probe.coordinates import CoordinateKernel, coordinates_of
 from kinverify.verify.auditing.probe.measurements import Measurement
-from kinverify.verify.auditing.probe.settings import Array
 
 # Slips that have a name, by the quantity and the factor that it is off by.
 _KNOWN_SLIPS = {
@@ -70,7 +71,7 @@ def explain(
     measured: Sequence[Measurement], meant: ReferenceStep | None, has_memory: bool = False
 ) -> Explanation | None:
     """The simplest slip that accounts for the uncoupled measurements, in `meant` if possible."""
-    uncoupled = [found for found in measured if found.setting.is_uncoupled]
+    uncoupled = [one for one in measured if one.setting.is_uncoupled and one.noise_is_known]
     if not uncoupled or mixing(uncoupled[0]):
         return None
     if meant and (meant.velocities or not meant.scheme.flows):
@@ -91,14 +92,12 @@ def explain(
     )
     slips = chain(map(rescaled, own), *map(sub_step_slips, own))
     others = (rescaled(other) for other in common if other not in own)
-    with np.errstate(all="ignore"):
-        unchanged = _fits(rescaled(closest), coordinates)
-        if unchanged and not any(one.wrong for one in unchanged):
-            return None
-        # Three loose factors can mimic almost any mean, so another scheme gets one at most.
-        return _simplest(slips, telling, coordinates, measured, 2) or _simplest(
-            others, telling, coordinates, measured, 1
-        )
+    unchanged = _fits(rescaled(closest), coordinates)
+    if unchanged and not any(one.wrong for one in unchanged):
+        return None
+    simplest = partial(_simplest, telling=telling, every=coordinates, measured=measured)
+    # Three loose factors can mimic almost any mean, so another scheme gets one at most.
+    return simplest(slips, most_loose=2) or simplest(others, most_loose=1)
 
 
 def _simplest(
@@ -109,26 +108,24 @@ def _simplest(
     most_loose: int,
 ) -> Explanation | None:
     """A cause with the fewest things wrong, or else the closest resemblance."""
-    by_count: dict[int, list[Hypothesis]] = {}
-    resemblances = []
 
-    def worded(hypothesis: Hypothesis) -> Explanation | None:
+    def simplest_first() -> Iterator[Hypothesis]:
+        later = []
+        for hypothesis in hypotheses:
+            if fits := _fits(hypothesis, telling):
+                count = len({name for one in fits for name in one.wrong}) + bool(hypothesis.slip)
+                # Nothing is simpler than one slip, so the search may stop at it.
+                if count == 1:
+                    yield hypothesis
+                else:
+                    later.append((count, hypothesis))
+        yield from (hypothesis for _, hypothesis in sorted(later, key=lambda pair: pair[0]))
+
+    resemblances = []
+    for hypothesis in simplest_first():
         fits = _fits(hypothesis, every)
         one = _in_words(hypothesis, fits, every, measured) if fits else None
-        return one if one and one.slips and one.loose_factors <= most_loose else None
-
-    for hypothesis in hypotheses:
-        if fits := _fits(hypothesis, telling):
-            count = len({name for one in fits for name in one.wrong}) + bool(hypothesis.slip)
-            # Nothing is simpler than one slip, so the search can stop.
-            if count == 1 and (one := worded(hypothesis)):
-                if one.is_cause:
-                    return one
-                resemblances.append(one)
-            elif count != 1:
-                by_count.setdefault(count, []).append(hypothesis)
-    for count in sorted(by_count):
-        for one in filter(None, map(worded, by_count[count])):
+        if one and one.slips and one.loose_factors <= most_loose:
             if one.is_cause:
                 return one
             resemblances.append(one)
@@ -182,7 +179,7 @@ def _predicts(hypothesis: Hypothesis, laws: Mapping[str, FactorLaw], found: Meas
     error = np.abs(found.kernel.transition - transition).max() / max(1.0, np.abs(transition).max())
     if not error <= 1e-4 + 10 * (found.tolerance + slack.transition_slack):
         return False
-    if not found.noise_is_exact and found.residuals is None:
+    if not found.noise_is_known:
         return True
     due, seen = np.trace(covariance), np.trace(found.kernel.covariance)
     scatter = 0.0 if found.residuals is None else 12 / np.sqrt(found.residuals.size)
@@ -190,7 +187,7 @@ def _predicts(hypothesis: Hypothesis, laws: Mapping[str, FactorLaw], found: Meas
     return bool(abs(seen - due) <= allowed * due + found.tolerance)
 
 
-def _effective(values: Mapping[str, Array]) -> dict[str, tuple[float, float]]:
+def _effective(values: Mapping[str, Floats]) -> dict[str, tuple[float, float]]:
     ratios = {"temperature": values[NOISE] / values[FORCE], "step": values[FORCE]}
     if DRIFT in values:
         mass = values[DRIFT] / values[FORCE]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.probe.coordinates import CoordinateKernel
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 
 FIRST_MASS = "mass[0]"
 
@@ -17,7 +18,7 @@ class FactorLaw:
     powers: Mapping[str, float]
     words: str
 
-    def at(self, setting: ProbeSetting) -> Array:
+    def at(self, setting: ProbeSetting) -> Floats:
         """The factor of each coordinate."""
         logs = _logarithms(setting)
         exponent = sum(
@@ -26,14 +27,14 @@ class FactorLaw:
         return self.constant * np.exp(exponent)
 
 
-def _logarithms(setting: ProbeSetting) -> dict[str, Array]:
+def _logarithms(setting: ProbeSetting) -> dict[str, Floats]:
     values = {"h": setting.h, "gamma": setting.gamma or 1.0, "kT": setting.kT}
     masses = {"mass": setting.mass, FIRST_MASS: setting.mass[0]}
     return {name: np.log(value + 0 * setting.mass) for name, value in (values | masses).items()}
 
 
 def law_of(
-    values: Array, errors: Array, coordinates: Sequence[CoordinateKernel]
+    values: Floats, errors: Floats, coordinates: Sequence[CoordinateKernel]
 ) -> FactorLaw | None:
     if np.all(np.abs(values) <= errors):
         return FactorLaw(0.0, {}, "0")

@@ -1,20 +1,17 @@
 """Fitting a faulty kernel with a scheme and one slip: scaled parameters, or a wrong sub-step."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
-from scipy.optimize import least_squares
 
-from kinverify.model.arithmetic import ABSENT
-from kinverify.model.flows import LETTERS, Stage, is_absent
+from kinverify.model.flows import LETTERS, Flow, Stage, is_absent
 from kinverify.model.schemes import Scheme
-from kinverify.numeric.arithmetic.floats import FLOATS
+from kinverify.numeric.arithmetic.floats import FLOATS, Floats
 from kinverify.verify.auditing.identify.stepping import advance, fresh_memory, in_turn, linear_law
 from kinverify.verify.auditing.probe.coordinates import CoordinateKernel
-from kinverify.verify.auditing.probe.settings import Array
 
 DRIFT, FORCE, FRICTION, NOISE = "drift", "force", "friction", "noise variance"
 _TERMS = {
@@ -23,10 +20,10 @@ _TERMS = {
     "v_from_v": "damping factor",
     "v_from_force": "kick",
 }
-_NOISELESS = dict.fromkeys(("var_x", "cov_xv", "var_v"), ABSENT)
+_NOISE_TERMS = ("var_x", "cov_xv", "var_v")
 
 # From the friction, the step and the factors: the stages, and the factors on force and on noise.
-Stages: TypeAlias = Callable[..., tuple[Sequence[Stage[Array]], Array | float, Array | float]]
+Stages: TypeAlias = Callable[..., tuple[Sequence[Stage[Floats]], Floats | float, Floats | float]]
 
 
 @dataclass(frozen=True)
@@ -49,14 +46,18 @@ class Hypothesis:
         return self.noise_factor == NOISE
 
     def law(
-        self, gamma: float, h: float, stiffness: Array, *factors: Array | float, noise: bool = True
-    ) -> tuple[Array, Array]:
+        self,
+        gamma: float,
+        h: float,
+        stiffness: Floats,
+        *factors: Floats | float,
+        noise: bool = True,
+    ) -> tuple[Floats, Floats]:
         """The transition and the covariance. A factor may differ from coordinate to coordinate."""
         stages, force, heat = self.stages(gamma, h, *factors)
-        stages = stages if noise else [replace(stage, **_NOISELESS) for stage in stages]
         dimension, visible = len(stiffness), len(self.scheme.visible)
 
-        def step(starts: Array, normals: Array) -> Array:
+        def step(starts: Floats, normals: Floats) -> Floats:
             if noise:
                 normals = normals * np.resize(np.sqrt(np.abs(heat)), normals.shape[1])
             draw = in_turn(normals, dimension)
@@ -65,11 +66,11 @@ class Hypothesis:
             first = parts[0]
             for index, stage in enumerate(stages):
 
-                def grad(x: Array, is_stale: bool = index == self.stale) -> Array:
+                def grad(x: Floats, is_stale: bool = index == self.stale) -> Floats:
                     return (first if is_stale else x) @ stiffness * force
 
                 draw = in_turn(normals, dimension) if self.shares_draws else draw
-                parts = advance(stage, self.scheme.state, parts, grad, draw)
+                parts = advance(stage, self.scheme.state, parts, grad, draw if noise else None)
             return np.hstack(parts[:visible])
 
         normals = noise * (sum(stage.normals for stage in stages) + len(self.scheme.memory))
@@ -78,10 +79,10 @@ class Hypothesis:
 
 @dataclass(frozen=True)
 class FittedFactors:
-    factors: Mapping[str, float] = field(default_factory=dict)
+    factors: Mapping[str, float]
     # How far each factor may be from its fitted value.
-    errors: Mapping[str, float] = field(default_factory=dict)
-    explains_noise: bool = True
+    errors: Mapping[str, float]
+    explains_noise: bool
 
     @property
     def wrong(self) -> list[str]:
@@ -110,10 +111,10 @@ def sub_step_slips(scheme: Scheme) -> Iterator[Hypothesis]:
         return
     usual = cache(partial(scheme.stages, arithmetic=FLOATS))
 
-    def edited(index: int, edit: Callable[..., Stage[Array]]) -> Stages:
+    def edited(index: int, edit: Callable[..., Stage[Floats]]) -> Stages:
         def stages(
             gamma: float, h: float, *factor: float
-        ) -> tuple[list[Stage[Array]], float, float]:
+        ) -> tuple[list[Stage[Floats]], float, float]:
             changed = list(usual(gamma, h))
             changed[index] = edit(changed[index], gamma, h, *factor)
             return changed, 1.0, 1.0
@@ -133,34 +134,29 @@ def sub_step_slips(scheme: Scheme) -> Iterator[Hypothesis]:
                 scaled = edited(index, partial(_with_scaled, (term,)))
                 yield Hypothesis(scheme, scaled, (f"{words} of {name}",))
         if not is_absent(stage.var_v):
-            scaled = edited(index, partial(_with_scaled, tuple(_NOISELESS)))
+            scaled = edited(index, partial(_with_scaled, _NOISE_TERMS))
             yield Hypothesis(scheme, scaled, noise_factor=f"{NOISE} of {name}")
-            timed = edited(index, partial(_replaced, flow.stage, float(share)))
+            timed = edited(index, partial(_replaced, flow, float(share)))
             yield Hypothesis(scheme, timed, (f"duration of {name}",))
         for other in () if scheme.memory else LETTERS.values():
             for part in {float(share), 0.5, 1.0} if other != flow else ():
-                swapped = edited(index, partial(_replaced, other.stage, part))
+                swapped = edited(index, partial(_replaced, other, part))
                 yield Hypothesis(
                     scheme, swapped, slip=f"the wrong letter: {name} is {other.letter}"
                 )
 
 
 def _with_scaled(
-    terms: Sequence[str], stage: Stage[Array], gamma: float, h: float, factor: float
-) -> Stage[Array]:
+    terms: Sequence[str], stage: Stage[Floats], gamma: float, h: float, factor: float
+) -> Stage[Floats]:
     values = {term: getattr(stage, term) for term in terms}
     return replace(stage, **{t: factor * v for t, v in values.items() if not is_absent(v)})
 
 
 def _replaced(
-    make: Callable[..., Stage[Array]],
-    share: float,
-    _: Stage[Array],
-    gamma: float,
-    h: float,
-    factor: float = 1.0,
-) -> Stage[Array]:
-    return make(gamma, h * share * factor, FLOATS)
+    flow: Flow, share: float, _: Stage[Floats], gamma: float, h: float, factor: float = 1.0
+) -> Stage[Floats]:
+    return flow.stage(gamma, h * share * factor, FLOATS)
 
 
 def fit(hypothesis: Hypothesis, found: CoordinateKernel) -> FittedFactors | None:
@@ -168,7 +164,7 @@ def fit(hypothesis: Hypothesis, found: CoordinateKernel) -> FittedFactors | None
     law = partial(hypothesis.law, *found.setting.scaled, found.stiffness)
     heat = [1.0] if hypothesis.noise_factor else []
 
-    def error(factors: Array) -> Array:
+    def error(factors: Floats) -> Floats:
         gap = (law(*factors, *heat, noise=False)[0] - found.transition).ravel()
         return np.where(np.abs(gap) < 1e9, gap, 1e9)
 
@@ -180,8 +176,10 @@ def fit(hypothesis: Hypothesis, found: CoordinateKernel) -> FittedFactors | None
     while np.abs(error(values)).max() > found.tolerance:
         if not starts:
             return None
-        solved = least_squares(error, starts.pop(0), method="lm", xtol=1e-15, max_nfev=20)
-        values = solved.x
+        # Only code that has failed pays for importing the optimiser.
+        from scipy.optimize import least_squares
+
+        values = least_squares(error, starts.pop(0), method="lm", xtol=1e-15, max_nfev=20).x
     factors = dict(zip(hypothesis.factors, map(float, values), strict=True))
     errors = dict.fromkeys(factors, 10 * found.tolerance)
     covariance = law(*values, *heat)[1]
@@ -200,7 +198,7 @@ def fit(hypothesis: Hypothesis, found: CoordinateKernel) -> FittedFactors | None
     return FittedFactors(factors, errors, is_explained)
 
 
-def _first_guesses(measured: Array, expected: Array) -> Array:
+def _first_guesses(measured: Floats, expected: Floats) -> Floats:
     """The friction alone shrinks areas; the force shows in the trace and across the diagonal."""
     areas = np.linalg.det([measured, expected])
     turning = 1 - np.trace([measured, expected], axis1=1, axis2=2) / (1 + areas)

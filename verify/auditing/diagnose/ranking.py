@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from kinverify.verify.auditing.diagnose.causes import explain
 from kinverify.verify.auditing.diagnose.symptoms import symptoms
 from kinverify.verify.auditing.identify.reference import DIFFUSION, ReferenceStep
 from kinverify.verify.auditing.probe.measurements import Readings
@@ -16,11 +17,8 @@ _VAGUE = ("mean", "noise", "inconsistent")
 def diagnosed(
     readings: Readings, meant: ReferenceStep | None, findings: Sequence[AuditFinding]
 ) -> Audit:
-    if not any(finding.kind in _VAGUE for finding in findings):
+    if not (readings.kernels and any(finding.kind in _VAGUE for finding in findings)):
         return Audit(tuple(findings))
-    # Only code that has failed pays for importing the optimiser.
-    from kinverify.verify.auditing.diagnose.causes import explain
-
     first = readings.kernels[0]
     has_memory = meant.has_memory if meant else readings.has_memory
     explanation = explain(readings.kernels, meant, has_memory)

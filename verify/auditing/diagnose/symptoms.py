@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.probe.measurements import Measurement, Readings, StepLaw
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 from kinverify.verify.auditing.results import AuditFinding
 
 
@@ -18,9 +19,7 @@ def mixing(found: Measurement) -> AuditFinding | None:
         leak = np.abs(matrix) * across
         if leak.max() > 10 * found.tolerance * max(1.0, np.abs(matrix).max()):
             row, column = np.unravel_index(np.argmax(leak), leak.shape)
-            pair = (
-                f"coordinates {min(row % size, column % size)} and {max(row % size, column % size)}"
-            )
+            pair = "coordinates {} and {}".format(*sorted((row % size, column % size)))
             if matrix is found.kernel.transition:
                 cause = "is the motion of the centre of mass removed?"
                 return AuditFinding(
@@ -47,14 +46,14 @@ def symptoms(readings: Readings, expected: StepLaw) -> Iterator[AuditFinding]:
         yield AuditFinding("noise", "the noise reaches x but not the returned v")
 
 
-def stationary_variances(step: StepLaw, setting: ProbeSetting) -> Array | None:
+def stationary_variances(step: StepLaw, setting: ProbeSetting) -> Floats | None:
     """Over those of the Gibbs measure; None if the step does not settle."""
     from scipy.linalg import solve_discrete_lyapunov
 
     if np.abs(np.linalg.eigvals(step.transition)).max() > 1 - 1e-9:
         return None
     settled = solve_discrete_lyapunov(step.transition, step.covariance)
-    ratios: Array = np.diag(settled) / np.diag(setting.gibbs_covariance)
+    ratios: Floats = np.diag(settled) / np.diag(setting.gibbs_covariance)
     return ratios
 
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.checks.statistics import NoiseTest, variance_ratio
 from kinverify.verify.auditing.probe.measurements import Measurement, StepLaw
-from kinverify.verify.auditing.probe.settings import Array
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 from kinverify.verify.auditing.results import AuditFinding, Criteria
 
 
@@ -38,29 +39,44 @@ def departures(
         findings.append(_worst_entry("noise", "Q", found, expected, name))
     if findings or found.residuals is None:
         return findings
-    return [
-        replace(finding, message=f"on the real generator, {finding.message} ({setting})")
-        for finding in _noise_test(found, expected, criteria).findings(found.residuals)
-    ]
+    findings = _noise_test(found, expected, criteria).findings(found.residuals)
+    return on_the_real_generator(findings, setting)
 
 
-def sampled_departures(
+def on_the_real_generator(findings: list[AuditFinding], at: ProbeSetting) -> list[AuditFinding]:
+    return [replace(one, message=f"on the real generator, {one} ({at})") for one in findings]
+
+
+def departures_between(
     found: Measurement, other: Measurement, name: str, criteria: Criteria
 ) -> list[AuditFinding]:
-    """How two measurements differ, if the noise of both was sampled in uncoupled wells."""
+    """How two measurements differ. Noise that was sampled must be from uncoupled wells."""
+    if other.noise_is_exact:
+        return departures(found, other.kernel, name, criteria)
     findings = departures(replace(found, residuals=None), other.kernel, name, criteria)
     if findings or found.residuals is None or other.residuals is None:
         return findings
-    variables, floor = len(found.setting.state), 100 * found.tolerance**2
+    variables = len(found.setting.state)
 
-    def pooled(residuals: Array) -> tuple[Array, int]:
+    def pooled(residuals: Floats) -> tuple[Floats, int]:
         """Coordinates of unequal variance leave fewer degrees of freedom than there are rows."""
         by_variable = residuals.reshape(len(residuals), variables, -1).swapaxes(0, 1)
         rows = by_variable.reshape(variables, -1).T
         return rows.T @ rows / len(rows), len(rows) // 2
 
     ours, theirs = pooled(found.residuals), pooled(other.residuals)
-    if ratio := variance_ratio(*ours, *theirs, floor, criteria.level):
+    return covariance_departures(found, ours, theirs, name, criteria)
+
+
+def covariance_departures(
+    found: Measurement,
+    ours: tuple[Floats, int],
+    theirs: tuple[Floats, int],
+    name: str,
+    criteria: Criteria,
+) -> list[AuditFinding]:
+    """Each covariance comes with the number of samples that it was estimated from."""
+    if ratio := variance_ratio(*ours, *theirs, 100 * found.tolerance**2, criteria.level):
         seen = f"a variance is {ratio:.3g} times as large"
         return [AuditFinding("noise", f"the noise departs from {name} at {found.setting}: {seen}")]
     return []
@@ -78,7 +94,7 @@ def _worst_entry(
         excess = np.abs(ours - theirs) / expected.covariance_allowance(found.tolerance)
         scale = np.outer(units, units)
     place = np.unravel_index(np.argmax(excess), excess.shape)
-    row, column = (f"{setting.state[i // setting.dimension]}{i % setting.dimension}" for i in place)
+    row, column = (setting.name_of(int(index)) for index in place)
     relative = abs(ours[place] - theirs[place]) / max(abs(ours[place]), abs(theirs[place]))
     digits = int(np.clip(3 - np.log10(relative), 4, 16))
     ours, theirs = ours * scale, theirs * scale

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+import numpy as np
+
+from kinverify.verify.auditing.diagnose.causes import Explanation, explain
 from kinverify.verify.auditing.diagnose.ranking import diagnosed
 from kinverify.verify.auditing.diagnose.symptoms import limit_in_words
 from kinverify.verify.auditing.identify.comparison import (
     departures,
-    sampled_departures,
+    departures_between,
     smallest_noise_error,
 )
 from kinverify.verify.auditing.identify.order import (
@@ -18,11 +20,8 @@ from kinverify.verify.auditing.identify.order import (
 )
 from kinverify.verify.auditing.identify.reference import DIFFUSION, ReferenceStep
 from kinverify.verify.auditing.identify.schemes import common_schemes
-from kinverify.verify.auditing.probe.measurements import Measurement, Readings
-from kinverify.verify.auditing.results import Audit, AuditFinding, Criteria, distinct
-
-if TYPE_CHECKING:
-    from kinverify.verify.auditing.diagnose.causes import Explanation
+from kinverify.verify.auditing.probe.measurements import Measurement, Readings, StepLaw
+from kinverify.verify.auditing.results import Audit, AuditFinding, Criteria, distinct, doubt
 
 NEAR_SCHEME = "near-scheme"
 
@@ -63,6 +62,12 @@ def _judge(
         findings += _first_step(rungs[len(rungs) // 2])
     if findings:
         audit = diagnosed(readings, None, distinct(findings))
+        if order == 0 and not audit.has("diagnosis") and _is_preconditioned(first, criteria):
+            message = (
+                "this is the overdamped step with a preconditioner of its own, so it follows "
+                "another diffusion with the same target: if that is meant, set bias"
+            )
+            return Audit((doubt("preconditioned", message),))
         return replace(audit, order=0 if order == 0 else None)
     cubic_order = order_of_paths(readings.path_ladder(), limit, lag)
     if cubic_order == 0:
@@ -72,15 +77,14 @@ def _judge(
     # second rung shows that it is constant, even if the user has fixed h.
     halved = rungs[1:2] if first.noise_is_exact and not readings.has_memory else []
     may_slip = order in (None, 1) and not (first.spread or readings.has_memory)
-    slips = _explained([*readings.kernels, *halved]) if may_slip else []
-    for one in slips:
-        if halved and one.effective:
-            finding = AuditFinding("diagnosis", str(one))
-            return Audit((finding,), identified=one.scheme.name, effective=one.effective, order=0)
+    slip = explain([*readings.kernels, *halved], None) if may_slip else None
+    if slip and halved and slip.effective:
+        finding = AuditFinding("diagnosis", str(slip))
+        return Audit((finding,), identified=slip.scheme.name, effective=slip.effective, order=0)
     if order is None or cubic_order is None:
         message = "the step is no known scheme, and its error shows no clear order as h falls"
-        reasons = [message, *(f"{one}, at the step probed" for one in slips if one.is_cause)]
-        return Audit(tuple(AuditFinding("order", reason, conclusive=False) for reason in reasons))
+        causes = [doubt("order", f"{slip}, at the step probed")] if slip and slip.is_cause else []
+        return Audit((doubt("order", message), *causes))
     note = (
         f"the step is no splitting, so it is held only to the diffusion: "
         f"{'it' if first.noise_is_exact else 'its mean'} has order {order} on quadratic "
@@ -88,8 +92,8 @@ def _judge(
         "keeps this order is not seen; a snapshot pins the coefficients"
     )
     least = min(order, cubic_order)
-    doubts = () if readings.has_memory else _near_a_scheme(readings.kernels, slips, least)
-    return Audit(doubts, order=least, notes=(note,))
+    near = None if readings.has_memory else _near_a_scheme(readings.kernels, slip, least)
+    return Audit((doubt(NEAR_SCHEME, near),) if near else (), order=least, notes=(note,))
 
 
 def _against_itself(readings: Readings, criteria: Criteria) -> Iterator[AuditFinding]:
@@ -99,10 +103,19 @@ def _against_itself(readings: Readings, criteria: Criteria) -> Iterator[AuditFin
         if found.noise_is_exact:
             yield from departures(found, found.kernel, "itself", criteria)
     for found in readings.kernels[1:3]:
-        if first.noise_is_exact and found.noise_is_exact:
-            yield from departures(found, first.kernel, name, criteria)
-        else:
-            yield from sampled_departures(found, first, name, criteria)
+        yield from departures_between(found, first, name, criteria)
+
+
+def _is_preconditioned(found: Measurement, criteria: Criteria) -> bool:
+    """Whether the step is x - h G grad U + sqrt(2 h kT G) xi, for a positive definite G."""
+    setting, transition = found.setting, found.kernel.transition
+    mobility = (np.eye(setting.size) - transition) @ setting.gibbs_covariance
+    return (
+        "v" not in setting.state
+        and found.noise_is_known
+        and np.linalg.eigvalsh(mobility)[0] > found.tolerance
+        and not departures(found, StepLaw(transition, 2 * mobility), "", criteria)
+    )
 
 
 def _first_step(short: Measurement) -> Iterator[AuditFinding]:
@@ -111,43 +124,17 @@ def _first_step(short: Measurement) -> Iterator[AuditFinding]:
     if words := limit_in_words(opening, within=0.1):
         message = f"the first step has {words}: does it use a force that was never computed?"
         yield AuditFinding("first-step", message)
-    if short.noise_is_exact:
-        yield from thin_first_noise(
-            short.opening[0].covariance[-1, -1] / short.kernel.covariance[-1, -1]
-        )
-
-
-def thin_first_noise(share: float) -> Iterator[AuditFinding]:
-    """With a draw shared by neighbouring steps, one step alone has half the variance or more."""
-    if share < 0.4:
-        yield AuditFinding(
-            "first-step",
-            f"the first step has {share:.2g} of the variance that each later one adds: the noise "
-            "that a step carries from the one before is missing at the start",
-        )
-
-
-def _explained(
-    kernels: Sequence[Measurement], meant: ReferenceStep | None = None
-) -> list["Explanation"]:
-    from kinverify.verify.auditing.diagnose.causes import explain
-
-    is_read = [found for found in kernels if found.noise_is_exact or found.residuals is not None]
-    explanation = explain(is_read, meant)
-    return [explanation] if explanation else []
 
 
 def _near_a_scheme(
-    kernels: Sequence[Measurement], slips: Sequence["Explanation"], least: int
-) -> tuple[AuditFinding, ...]:
+    kernels: Sequence[Measurement], slip: Explanation | None, least: int
+) -> str | None:
     """A scheme with a slip can still converge, and is seldom what was meant."""
     first, meant = kernels[0], f"if that is meant, ask for order {least}"
-    for one in slips:
-        if order_of_scheme(one.scheme) == 2:
-            message = f"{one}, which lowers its weak order to 1; {meant}"
-            return (AuditFinding(NEAR_SCHEME, message, conclusive=False),)
-        if one.is_cause:
-            return (AuditFinding(NEAR_SCHEME, f"{one}; {meant}", conclusive=False),)
+    if slip and order_of_scheme(slip.scheme) == 2:
+        return f"{slip}, which lowers its weak order to 1; {meant}"
+    if slip and slip.is_cause:
+        return f"{slip}; {meant}"
     for scheme in common_schemes(first.setting.state):
         expected = ReferenceStep(scheme).law(first.setting, first.epsilon)
         if first.transition_agrees(expected):
@@ -162,7 +149,6 @@ def _near_a_scheme(
             seen = f"the step has the noise of {scheme} but another mean"
         else:
             continue
-        seen = next(map(str, _explained(kernels, ReferenceStep(scheme))), seen)
-        message = f"{seen}; it still has weak order {least}, so {meant}"
-        return (AuditFinding(NEAR_SCHEME, message, conclusive=False),)
-    return ()
+        cause = explain(kernels, ReferenceStep(scheme)) or seen
+        return f"{cause}; it still has weak order {least}, so {meant}"
+    return None

@@ -8,9 +8,9 @@ import numpy as np
 from kinverify.model.schemes import Scheme
 from kinverify.verify.auditing.diagnose.ranking import PLACES, diagnosed
 from kinverify.verify.auditing.identify.comparison import departures, smallest_noise_error
-from kinverify.verify.auditing.identify.consistency import judge_by_order
+from kinverify.verify.auditing.identify.consistency import NEAR_SCHEME, judge_by_order
 from kinverify.verify.auditing.identify.order import order_of_scheme
-from kinverify.verify.auditing.identify.reference import ReferenceStep
+from kinverify.verify.auditing.identify.reference import DIFFUSION, ReferenceStep
 from kinverify.verify.auditing.identify.schemes import as_expected, half_step_equivalents, identify
 from kinverify.verify.auditing.probe.coordinates import coordinates_of
 from kinverify.verify.auditing.probe.measurements import (
@@ -20,7 +20,7 @@ from kinverify.verify.auditing.probe.measurements import (
     NoiselessPath,
     Readings,
 )
-from kinverify.verify.auditing.results import Audit, AuditFinding, Criteria, distinct
+from kinverify.verify.auditing.results import Audit, AuditFinding, Criteria, distinct, doubt
 
 # Two different methods are much further apart than this, unless gamma h is small.
 _NEAR_MISS = 1e-5
@@ -38,14 +38,14 @@ def judge(
         named = _recognise(readings, criteria) if may_be_named else None
     audit = _judge_as(readings, named, criteria) if named else None
     if named and audit and not expected:
-        if not first.noise_is_exact and {f.kind for f in audit.findings} & {"noise", "relation"}:
+        if not first.noise_is_exact and audit.has("noise", "relation"):
             # Only the mean named it, and other methods have that mean too.
             audit = audit if audit.findings[0].kind in ("diagnosis", *PLACES) else None
         elif bool(named.velocities) != criteria.half_step_velocities and not audit.findings:
             message = f"this is {named}: if that is meant, set the velocities to half-step"
             if not named.velocities:
                 message = f"this is {named}, whose velocities are of no usual half-step kind"
-            audit = audit.with_findings([AuditFinding("velocities", message, conclusive=False)])
+            audit = audit.with_findings([doubt("velocities", message)])
     if not (named and audit):
         audit, named = judge_by_order(readings, criteria)
     kernel = coordinates_of(first)[0].in_physical_units()
@@ -60,15 +60,12 @@ def _judge_as(readings: Readings, meant: ReferenceStep, criteria: Criteria) -> A
         audit = as_scheme(meant).with_notes(*_forgiven(readings.kernels, meant))
         return replace(audit, smallest_noise_error=caught)
     actual = meant
-    if not first.agrees(meant.law(first.setting, first.epsilon)):
+    if not meant.fits(first):
         actual = identify(first, readings.has_memory, criteria.half_step_velocities) or meant
     if actual != meant and not _against(readings, actual, criteria):
         return replace(as_scheme(actual), findings=(another(actual, meant), *findings))
     audit = diagnosed(readings, actual if actual.step_share == 1 else meant, findings)
-    coarse, fine = (
-        replace(first, epsilon=epsilon).agrees(meant.law(first.setting, epsilon))
-        for epsilon in (SINGLE, SINGLE / 10_000)
-    )
+    coarse, fine = (meant.fits(replace(first, epsilon=e)) for e in (SINGLE, SINGLE / 10_000))
     if first.epsilon == DOUBLE and coarse and not fine:
         audit = audit.with_notes(
             "a float32 coefficient gives an error of this size: if that is meant, set the dtype"
@@ -92,6 +89,28 @@ def _recognise(readings: Readings, criteria: Criteria) -> ReferenceStep | None:
             if named := identify(found, *kind, within, longest=5):
                 return named
     return None
+
+
+def excused(finding: AuditFinding, scheme: Scheme | None) -> AuditFinding:
+    """Without a scheme to hold it to, a step that is not affine may be right, as a tamed one is."""
+    return (
+        doubt(finding.kind, finding.message)
+        if finding.kind == "not-affine" and not scheme
+        else finding
+    )
+
+
+def held_to_order(audit: Audit, least: int | None) -> Audit:
+    if least is None:
+        return audit
+    audit = replace(audit, findings=tuple(f for f in audit.findings if f.kind != NEAR_SCHEME))
+    if audit.findings or audit.identified == DIFFUSION.scheme.name or (audit.order or 0) >= least:
+        return audit
+    if audit.order_is_lower_bound:
+        seen = f"the step has weak order {audit.order} or more; sampling cannot show {least}"
+        return audit.with_findings([doubt("order", f"{seen}, so inject the noise from `rng`")])
+    message = f"{audit.identified or 'the step'} has weak order {audit.order}, not {least}"
+    return audit.with_findings([AuditFinding("order", message)])
 
 
 def as_scheme(named: ReferenceStep) -> Audit:

@@ -1,12 +1,14 @@
 """Weak order, from how the error of one step against the diffusion falls with the step size."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import takewhile
 
 import numpy as np
 
 from kinverify.model.schemes import Scheme
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.identify.reference import DIFFUSION, ReferenceStep
 from kinverify.verify.auditing.probe.measurements import (
     DOUBLE,
@@ -15,7 +17,7 @@ from kinverify.verify.auditing.probe.measurements import (
     StepLaw,
     tolerance_for,
 )
-from kinverify.verify.auditing.probe.settings import Array, Design, ProbeSetting
+from kinverify.verify.auditing.probe.settings import Design, ProbeSetting
 
 _HALVINGS = 13
 
@@ -35,11 +37,7 @@ def _order(errors_and_tolerances: Iterable[tuple[float, float]]) -> int | None:
     return max(0, round(slope) - 1) if abs(slope - round(slope)) < 0.3 or slope < 1 else None
 
 
-def _distance(law: StepLaw, exact: StepLaw, with_noise: bool = True) -> float:
-    noise = np.abs(law.covariance - exact.covariance).max() if with_noise else 0.0
-    return float(max(np.abs(law.transition - exact.transition).max(), noise))
-
-
+@lru_cache(maxsize=64)
 def order_of_scheme(scheme: Scheme) -> int | None:
     """None for the diffusion itself.
 
@@ -50,25 +48,23 @@ def order_of_scheme(scheme: Scheme) -> int | None:
 
     def error(rung: ProbeSetting) -> float:
         first, second = (ReferenceStep(scheme).law(rung, steps=steps) for steps in (1, 2))
-        return _local_error(second.after(first), [first], rung, DIFFUSION)
+        return _local_error([second.after(first), first], rung, DIFFUSION)
 
     rungs = ladder(Design(state=scheme.visible).central(dimension=1))[6:8]
     return _order((error(rung), tolerance_for(DOUBLE, rung)) for rung in rungs)
 
 
 def _local_error(
-    step: StepLaw,
-    opening: Iterable[StepLaw],
-    setting: ProbeSetting,
-    limit: ReferenceStep,
-    with_noise: bool = True,
+    laws: Sequence[StepLaw], setting: ProbeSetting, limit: ReferenceStep, with_noise: bool = True
 ) -> float:
-    """An error that memory makes only at the start of a run counts once, and not at each step."""
-    once = (
-        _distance(law, limit.law(setting, steps=steps), with_noise)
-        for steps, law in enumerate(opening, 1)
+    """From the law of a step in mid-run, and then those of the first steps.
+
+    An error that memory makes only at the start of a run counts once, and not at each step.
+    """
+    each, *once = (
+        law.distance_to(limit.law(setting, steps=steps or 1), with_noise)
+        for steps, law in enumerate(laws)
     )
-    each = _distance(step, limit.law(setting), with_noise)
     return max(each, setting.scaled[1] * max(once, default=0.0))
 
 
@@ -85,13 +81,11 @@ def order_of_kernels(
         if lag:
             size = found.setting.dimension
             kick[size:, :size] = -lag * found.setting.scaled[1] * found.setting.stiffness
-        step, *opening = (
+        laws = [
             StepLaw(kick @ law.transition @ np.linalg.inv(kick), kick @ law.covariance @ kick.T)
             for law in (found.kernel, *found.opening)
-        )
-        return max(
-            found.spread, _local_error(step, opening, found.setting, limit, found.noise_is_exact)
-        )
+        ]
+        return max(found.spread, _local_error(laws, found.setting, limit, found.noise_is_exact))
 
     return _order((error(found), found.tolerance) for found in rungs)
 
@@ -104,7 +98,7 @@ def order_of_paths(
     def error(path: NoiselessPath) -> float:
         setting = path.setting
 
-        def kicked(state: Array, share: float) -> Array:
+        def kicked(state: Floats, share: float) -> Floats:
             x, v = np.split(state, [setting.dimension])
             kick = share * setting.scaled[1] * setting.thermal_grad(x)
             return np.concatenate([x, v - kick]) if share else state

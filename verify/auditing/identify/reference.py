@@ -13,7 +13,7 @@ import numpy as np
 from kinverify.model import flows
 from kinverify.model.flows import Stage
 from kinverify.model.schemes import Scheme, read_scheme
-from kinverify.numeric.arithmetic.floats import FLOATS
+from kinverify.numeric.arithmetic.floats import FLOATS, Floats
 from kinverify.numeric.kernels import step_kernel
 from kinverify.verify.auditing.identify.stepping import (
     Normals,
@@ -23,8 +23,8 @@ from kinverify.verify.auditing.identify.stepping import (
     in_turn,
     linear_law,
 )
-from kinverify.verify.auditing.probe.measurements import DOUBLE, StepLaw
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.measurements import DOUBLE, Measurement, StepLaw
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 
 # The powers of gamma h by which the closed forms of a flow's mean and noise lose precision.
 _CANCELLATION = {
@@ -72,7 +72,10 @@ class ReferenceStep:
         gamma, h = setting.scaled
         return gamma, h * self.step_share
 
-    def stages(self, setting: ProbeSetting) -> tuple[Stage[Array], ...]:
+    def fits(self, found: Measurement) -> bool:
+        return found.agrees(self.law(found.setting, found.epsilon))
+
+    def stages(self, setting: ProbeSetting) -> tuple[Stage[Floats], ...]:
         return self.scheme.stages(*self.scaled(setting), FLOATS)
 
     def normals(self, setting: ProbeSetting, steps: int = 1) -> int:
@@ -91,7 +94,7 @@ class ReferenceStep:
             transition, covariance, steps * (min(cap, mean) + faded), min(cap, noise) + faded
         )
 
-    def by_mode(self, setting: ProbeSetting, curvatures: Array, steps: int) -> Array:
+    def by_mode(self, setting: ProbeSetting, curvatures: Floats, steps: int) -> Floats:
         """The transition and the covariance, by row, column and normal mode."""
         gamma, h = self.scaled(setting)
         if not self.scheme.flows and setting.state != self.scheme.visible:
@@ -123,8 +126,8 @@ class ReferenceStep:
         )
 
     def run(
-        self, setting: ProbeSetting, starts: Array, normals: Array | None = None, steps: int = 1
-    ) -> Array:
+        self, setting: ProbeSetting, starts: Floats, normals: Floats | None = None, steps: int = 1
+    ) -> Floats:
         """Steps under any force. The normals are 0 unless given, and always for the diffusion."""
         if not self.scheme.flows:
             return self._noiseless_motion(setting, starts, steps)
@@ -159,25 +162,23 @@ class ReferenceStep:
         u = parts[1] - kick * grad(parts[0]) if kick else (parts[0] - x) / span
         return np.concatenate([parts[0], u], axis=-1)
 
-    def _noiseless_motion(self, setting: ProbeSetting, start: Array, steps: int) -> Array:
+    def _noiseless_motion(self, setting: ProbeSetting, start: Floats, steps: int) -> Floats:
         from scipy.integrate import solve_ivp
 
         gamma, h = self.scaled(setting)
 
-        def slope(time: float, state: Array) -> Array:
+        def slope(time: float, state: Floats) -> Floats:
             x, v = np.split(state, [setting.dimension])
-            force: Array = -setting.thermal_grad(x)
+            force: Floats = -setting.thermal_grad(x)
             return np.concatenate([v, force - gamma * v]) if len(v) else force
 
         floor = 1e-15 * np.abs(start).max()
-        end: Array = solve_ivp(slope, (0, steps * h), start, "DOP853", rtol=1e-13, atol=floor).y[
-            :, -1
-        ]
-        return end
+        motion = solve_ivp(slope, (0, steps * h), start, "DOP853", rtol=1e-13, atol=floor)
+        return np.asarray(motion.y[:, -1])
 
 
-@lru_cache(maxsize=128)
-def _moments(reference: ReferenceStep, setting: ProbeSetting, steps: int) -> tuple[Array, Array]:
+@lru_cache(maxsize=512)
+def _moments(reference: ReferenceStep, setting: ProbeSetting, steps: int) -> tuple[Floats, Floats]:
     if reference.velocities:
         run = partial(reference.run, setting, steps=steps)
         return linear_law(run, setting.size, reference.normals(setting, steps))

@@ -74,9 +74,8 @@ def conventions(scheme: Scheme, half_step: bool) -> list[ReferenceStep]:
 
 def distance(found: Measurement, reference: ReferenceStep) -> float:
     expected = reference.law(found.setting)
-    mean = np.abs(found.kernel.transition - expected.transition).max()
-    is_known = found.noise_is_exact or found.residuals is not None
-    return float(mean + is_known * np.abs(found.kernel.covariance - expected.covariance).max() / 10)
+    noise = found.noise_is_known * np.abs(found.kernel.covariance - expected.covariance).max()
+    return found.kernel.distance_to(expected, noise_weight=0) + float(noise) / 10
 
 
 def as_expected(scheme: Scheme, found: Measurement, half_step: bool) -> ReferenceStep:
@@ -108,11 +107,7 @@ def identify(
         leapfrog = chain.from_iterable(conventions(scheme, True) for scheme in symmetric)
     for reference in chain(leapfrog, on_site) if half_step else chain(on_site, leapfrog):
         expected = reference.law(found.setting, found.epsilon)
-        errors = (
-            found.kernel.transition - expected.transition,
-            found.kernel.covariance - expected.covariance,
-        )
-        if found.agrees(expected) or np.abs(errors).max() <= within:
+        if found.agrees(expected) or found.kernel.distance_to(expected) <= within:
             return reference
     return None
 

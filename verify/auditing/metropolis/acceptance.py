@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.checks.forced_noise import NormalsReader
 from kinverify.verify.auditing.identify.reference import ReferenceStep
 from kinverify.verify.auditing.metropolis.ratio import ProposedMove
 from kinverify.verify.auditing.probe.measurements import DOUBLE, tolerance_for
 from kinverify.verify.auditing.probe.prober import Prober
-from kinverify.verify.auditing.probe.settings import Array, Gradient, ProbeSetting
+from kinverify.verify.auditing.probe.settings import Gradient, ProbeSetting
 from kinverify.verify.auditing.probe.subjects import Action, after_actions
 from kinverify.verify.auditing.probe.uniforms import HIGHEST, LOWEST, UniformRole, stays
 from kinverify.verify.auditing.results import AuditFinding
@@ -28,12 +29,12 @@ class AcceptanceTrial:
 
     prober: Prober
     setting: ProbeSetting
-    origin: Array
-    tape: Array
+    origin: Floats
+    tape: Floats
     before: Sequence[Action] = ()
     accepts_before: bool = True
 
-    def outcome(self, chance: float, grad: Gradient | None = None) -> tuple[Array, Array]:
+    def outcome(self, chance: float, grad: Gradient | None = None) -> tuple[Floats, Floats]:
         """The step's start and end, if the test passes only moves at least this likely."""
         setting = replace(self.setting, grad=grad) if grad else self.setting
         earlier = self._uniform(0.0 if self.accepts_before else 1.0)
@@ -62,7 +63,7 @@ class AcceptanceTrial:
             low, high = (middle, high) if self.accepts(np.exp(middle), grad) else (low, middle)
         return float(high)
 
-    def scheme_normals(self, reader: NormalsReader) -> Array | None:
+    def scheme_normals(self, reader: NormalsReader) -> Floats | None:
         starts, ends = zip(*(self.outcome(0.0, well.grad) for well in reader.wells), strict=True)
         is_rejected = stays(np.array(starts), np.array(ends), self.setting).all(axis=1).any()
         return None if is_rejected else reader.normals(starts, ends)
@@ -79,14 +80,18 @@ class AcceptanceReading:
     @cached_property
     def tolerance(self) -> float:
         """In the log ratio, which is a difference of energies."""
-        setting, epsilon = self.move.setting, self.trial.prober.epsilon or DOUBLE
+        setting, epsilon = self.move.setting, self.trial.prober.epsilon
         size = float(np.sum(self.move.starts**2) + np.sum(self.move.accepted**2))
         slack = self.move.reference.law(setting, epsilon).transition_slack
         return (tolerance_for(epsilon, setting) + 4 * slack) * (2 + size / 4)
 
+    @property
+    def allowance(self) -> float:
+        """In a state, which depends on how well the normals were read too."""
+        return self.tolerance * max(4.0, self.reader.condition)
+
     def findings(self) -> Iterator[AuditFinding]:
-        trial, move, tolerance = self.trial, self.move, self.tolerance
-        allowed = 4 * tolerance * max(1.0, self.reader.condition / 4)
+        trial, move, tolerance, allowed = self.trial, self.move, self.tolerance, self.allowance
         if (error := np.abs(trial.outcome(0.0)[1] - move.accepted).max()) > allowed:
             message = f"the proposal departs from that of {move.reference} by {error:.2g}"
             yield AuditFinding("proposal", f"{message}: is a force stale, or not the true one?")
@@ -145,9 +150,9 @@ def readings_at(
     count: int,
     before: Sequence[Action] = (),
     accepts_before: bool = True,
-) -> Iterator[AcceptanceReading]:
+) -> list[AcceptanceReading]:
     """At most this many, in turn under the quadratic potential and with a quartic term."""
-    reader = NormalsReader(reference, after_actions(setting, before))
+    reader, readings = NormalsReader(reference, after_actions(setting, before)), []
     length = _TAPE * setting.dimension * (prober.subject.batch or 1)
     for index in range(count):
         at = setting.anharmonic() if index % 2 else setting
@@ -163,4 +168,5 @@ def readings_at(
             if np.abs(reader.seen @ move.normals - normals).max() > 1e-3:
                 continue
         if move.log_ratio > np.log(_RAREST):
-            yield AcceptanceReading(trial, move, reader)
+            readings.append(AcceptanceReading(trial, move, reader))
+    return readings

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from kinverify.model.flows import Stage
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.identify.reference import ReferenceStep
 from kinverify.verify.auditing.identify.stepping import Parts, advance, in_turn, noise_columns
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,19 +18,18 @@ class ProposedMove:
 
     reference: ReferenceStep
     setting: ProbeSetting
-    starts: Array
-    normals: Array
+    starts: Floats
+    normals: Floats
 
     @cached_property
-    def _stages(self) -> tuple[Stage[Array], ...]:
+    def _stages(self) -> tuple[Stage[Floats], ...]:
         return self.reference.stages(self.setting)
 
     @cached_property
     def _path(self) -> list[Parts]:
         """The state before each stage, and after the last."""
-        return self._onwards(
-            0, np.split(self.starts, len(self.setting.state), axis=-1), self.normals
-        )
+        parts = np.split(self.starts, len(self.setting.state), axis=-1)
+        return self._onwards(0, parts, self.normals)
 
     @property
     def _ends(self) -> tuple[Parts, Parts]:
@@ -38,10 +38,10 @@ class ProposedMove:
         return self._path[proposal.start], self._path[proposal.stop]
 
     @property
-    def accepted(self) -> Array:
+    def accepted(self) -> Floats:
         return np.concatenate(self._path[-1], axis=-1)
 
-    def rejected(self, flip: int = -1, noise_sign: int = 1) -> Array:
+    def rejected(self, flip: int = -1, noise_sign: int = 1) -> Floats:
         """The thermostats after the test still act, and may do so before or after the flip."""
         x, *velocity = self._ends[0]
         stop = self.reference.scheme.proposal.stop
@@ -52,12 +52,12 @@ class ProposedMove:
         )
 
     @cached_property
-    def potential_change(self) -> Array:
+    def potential_change(self) -> Floats:
         before, after = (self.setting.thermal_grad.potential(parts[0]) for parts in self._ends)
         return np.asarray(after - before)
 
     @cached_property
-    def hastings(self) -> Array:
+    def hastings(self) -> Floats:
         """The rest of the log ratio. A stage without force is in balance by itself."""
         total = 0 * self.potential_change
         for index in self.reference.scheme.proposal:
@@ -68,14 +68,11 @@ class ProposedMove:
                     *after[1:],
                     *self._normals_between(stage, _flipped(after), _flipped(before)),
                 ]
-                total = (
-                    total
-                    + sum(np.sum(a * a - b * b, -1) for a, b in zip(forth, back, strict=True)) / 2
-                )
+                total = total + np.sum(np.square(forth) - np.square(back), axis=(0, -1)) / 2
         return total
 
     @property
-    def log_ratio(self) -> Array:
+    def log_ratio(self) -> Floats:
         return self.hastings - self.potential_change
 
     def backwards(self) -> "ProposedMove":
@@ -89,7 +86,7 @@ class ProposedMove:
         padded = np.pad(drawn, (0, len(self.normals) - len(drawn)))
         return ProposedMove(self.reference, self.setting, np.concatenate(way[0]), padded)
 
-    def _onwards(self, first: int, parts: Parts, normals: Array) -> list[Parts]:
+    def _onwards(self, first: int, parts: Parts, normals: Floats) -> list[Parts]:
         path, draw = [parts], in_turn(normals, self.setting.dimension)
         for stage in self._stages[first:]:
             path.append(
@@ -97,11 +94,11 @@ class ProposedMove:
             )
         return path
 
-    def _normals_between(self, stage: Stage[Array], before: Parts, after: Parts) -> Parts:
+    def _normals_between(self, stage: Stage[Floats], before: Parts, after: Parts) -> Parts:
         if not stage.normals:
             return []
-        state, silence = self.setting.state, in_turn(np.empty(0), self.setting.dimension)
-        mean = advance(stage, state, before, self.setting.thermal_grad, silence)
+        state = self.setting.state
+        mean = advance(stage, state, before, self.setting.thermal_grad, None)
         inverse = np.linalg.pinv(np.array(noise_columns(stage, state), dtype=float).T)
         return list(np.tensordot(inverse, np.subtract(after, mean), 1))
 

@@ -10,34 +10,41 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.checks.invariance import GibbsRuns
 from kinverify.verify.auditing.checks.statistics import POWER
 from kinverify.verify.auditing.identify.reference import ReferenceStep
+from kinverify.verify.auditing.metropolis.causes import POTENTIAL, WHOLE_RATIO, WRONG_FORMS
 from kinverify.verify.auditing.metropolis.ratio import ProposedMove
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 from kinverify.verify.auditing.probe.uniforms import stays
 from kinverify.verify.auditing.results import AuditFinding
 
 _REPLICAS = 3
 # Of a uniform rank, which is sub-Gaussian with its own variance.
 _RANK_VARIANCE = (_REPLICAS + 2) / (12 * _REPLICAS)
-_ACCEPTANCE = "how often it accepts"
 # Ten traits, on each of four targets and on all together.
 _TESTS = 50
 
 
 @dataclass(frozen=True)
 class AcceptanceRule:
-    log_ratio: Callable[[ProposedMove], Array] = lambda move: move.log_ratio
+    chance: Callable[[ProposedMove], Floats] = lambda move: np.exp(move.log_ratio)
     flip: int = -1
 
 
+def _of_the_log_ratio(chance: Callable[[Floats], Floats]) -> AcceptanceRule:
+    return AcceptanceRule(lambda move: chance(move.log_ratio))
+
+
 _FAULTS = {
-    "every proposal is accepted": AcceptanceRule(lambda move: 0 * move.log_ratio),
-    "the Hastings term is missing": AcceptanceRule(lambda move: -move.potential_change),
-    "the acceptance ratio is upside down": AcceptanceRule(lambda move: -move.log_ratio),
-    "the test is at the wrong temperature: the log ratio is not divided by kT": AcceptanceRule(
-        lambda move: move.setting.kT * move.log_ratio
+    **{words: _of_the_log_ratio(chance) for words, chance in WRONG_FORMS.items()},
+    "every proposal is accepted": _of_the_log_ratio(np.ones_like),
+    "the Hastings term is missing": AcceptanceRule(lambda move: np.exp(-move.potential_change)),
+    WHOLE_RATIO["-1"]: AcceptanceRule(lambda move: np.exp(-move.log_ratio)),
+    WHOLE_RATIO["kT"]: AcceptanceRule(lambda move: np.exp(move.setting.kT * move.log_ratio)),
+    POTENTIAL["kT"]: AcceptanceRule(
+        lambda move: np.exp(move.hastings - move.setting.kT * move.potential_change)
     ),
     "after a rejection the velocity is not flipped": AcceptanceRule(flip=1),
 }
@@ -46,21 +53,27 @@ _FAULTS = {
 def sampled_findings(
     samples: Sequence[GibbsRuns], reference: ReferenceStep, rng: np.random.Generator, level: float
 ) -> list[AuditFinding]:
-    trait = _departure(samples, reference, AcceptanceRule(), rng, level)
-    if trait is None:
+    score, trait = _departure(samples, reference, AcceptanceRule(), rng)
+    if score <= _threshold(level):
         return []
-    findings = [
-        AuditFinding(
-            "sampled-step", f"on the real generator, the step departs from {reference} in {trait}"
-        )
-    ]
-    # A cause must fit much better than the scheme had to.
-    causes = [
-        words
-        for words, rule in _FAULTS.items()
-        if not _departure(samples, reference, rule, rng, 0.01)
-    ]
-    return [AuditFinding("diagnosis", causes[0]), *findings] if len(causes) == 1 else findings
+    message = f"on the real generator, the step departs from {reference} in {trait}"
+    finding = AuditFinding("sampled-step", message)
+    stayed = stays(samples[0].states[:, 0], samples[0].states[:, 1], samples[0].setting)
+    if np.mean(stayed.any(axis=1) & ~stayed.all(axis=1)) > 0.1:
+        return [
+            AuditFinding(
+                "diagnosis",
+                "some coordinates move while others stay: is each one tested by itself?",
+            ),
+            finding,
+        ]
+    fits = (
+        (_departure(samples, reference, rule, rng)[0], words) for words, rule in _FAULTS.items()
+    )
+    (best, cause), (second, _) = sorted(fits)[:2]
+    # A cause must fit much better than the scheme had to, and clearly better than any other.
+    is_cause = best <= min(_threshold(0.01), second - 1)
+    return [AuditFinding("diagnosis", cause), finding] if is_cause else [finding]
 
 
 def smallest_acceptance_error(samples: Sequence[GibbsRuns], level: float) -> float:
@@ -78,22 +91,20 @@ def _departure(
     reference: ReferenceStep,
     rule: AcceptanceRule,
     rng: np.random.Generator,
-    level: float,
-) -> str | None:
-    """The trait in which the code differs most from the scheme under this rule, if any does."""
+) -> tuple[float, str]:
+    """The most standard errors by which the code differs from the scheme, and in which trait."""
     ranks = [_ranks(one, reference, rule, rng) for one in samples]
     ranks.append({trait: np.concatenate([one[trait] for one in ranks]) for trait in ranks[0]})
-    score, trait = max(
+    return max(
         (abs(values.sum()) / np.sqrt(_RANK_VARIANCE * len(values)), trait)
         for one in ranks
         for trait, values in one.items()
     )
-    return trait if score > _threshold(level) else None
 
 
 def _ranks(
     runs: GibbsRuns, reference: ReferenceStep, rule: AcceptanceRule, rng: np.random.Generator
-) -> dict[str, Array]:
+) -> dict[str, Floats]:
     """Centred, between -1/2 and 1/2."""
     setting, states = runs.setting, runs.states
     earlier = np.concatenate([states[:, :1], states[:, :-2]], axis=1)
@@ -105,7 +116,7 @@ def _ranks(
     for _ in range(_REPLICAS):
         normals = rng.standard_normal((len(starts), reference.normals(setting)))
         move = ProposedMove(reference, setting, starts, normals)
-        accepts = np.log(rng.random(len(starts))) < rule.log_ratio(move)
+        accepts = rng.random(len(starts)) < rule.chance(move)
         replica = np.where(accepts[:, None], move.accepted, move.rejected(rule.flip))
         for trait, theirs in _traits(setting, earlier, starts, replica).items():
             # Values that are equal but for rounding are ties.
@@ -115,8 +126,10 @@ def _ranks(
     return ranks
 
 
-def _traits(setting: ProbeSetting, earlier: Array, starts: Array, ends: Array) -> dict[str, Array]:
-    def dot(first: Array, second: Array) -> Array:
+def _traits(
+    setting: ProbeSetting, earlier: Floats, starts: Floats, ends: Floats
+) -> dict[str, Floats]:
+    def dot(first: Floats, second: Floats) -> Floats:
         return np.asarray(np.einsum("ij,ij->i", first, second))
 
     x, v = np.split(starts, [setting.dimension], axis=1)
@@ -127,7 +140,7 @@ def _traits(setting: ProbeSetting, earlier: Array, starts: Array, ends: Array) -
     moved_before *= np.any(earlier != starts, axis=1)
     shift, grad = y - x, setting.thermal_grad
     traits = {
-        _ACCEPTANCE: moves,
+        "how often it accepts": moves,
         "how a decision depends on the last": moves * moved_before,
         "how a move depends on the last": dot(shift, x - earlier[:, : setting.dimension]),
         "the length of its moves": dot(shift, shift),

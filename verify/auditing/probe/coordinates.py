@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.probe.measurements import Measurement
-from kinverify.verify.auditing.probe.settings import NARROW, Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import NARROW, ProbeSetting
 from kinverify.verify.auditing.results import MeasuredKernel
 
 
@@ -15,15 +16,15 @@ class CoordinateKernel:
 
     setting: ProbeSetting
     index: int
-    offset: Array
-    transition: Array
-    covariance: Array
+    offset: Floats
+    transition: Floats
+    covariance: Floats
     tolerance: float
     # The relative error that sampling may have left in the covariance: five standard errors.
     scatter: float
 
     @property
-    def stiffness(self) -> Array:
+    def stiffness(self) -> Floats:
         return self.setting.stiffness[self.index, None, self.index, None]
 
     def in_physical_units(self) -> MeasuredKernel:

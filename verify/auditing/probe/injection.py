@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kinverify.verify.auditing.probe.settings import Array
+from kinverify.numeric.arithmetic.floats import Floats
 
 _BLOCK = 64
 # A loop that redraws until it likes its uniform would never end, so it gets real ones after this.
@@ -18,17 +18,17 @@ class Tape:
     """The draws of one run. Those that are not given are drawn, and kept."""
 
     # Centred and of unit variance: the normals, and the uniforms too if they are noise.
-    given: Array | None = None
+    given: Floats | None = None
     uniforms_are_noise: bool = False
     # Otherwise every uniform is this; None leaves them to the real generator.
     uniform: float | None = None
     used: int = 0
     uniform_calls: int = 0
     uniforms_used: int = 0
-    drawn: list[Array] = field(default_factory=list)
+    drawn: list[Floats] = field(default_factory=list)
 
     @property
-    def normals(self) -> Array:
+    def normals(self) -> Floats:
         return np.concatenate([np.empty(0), *self.drawn])
 
 
@@ -39,7 +39,7 @@ class InjectingGenerator(np.random.Generator):
         super().__init__(bit_generator)
         self.tape = tape or Tape()
 
-    def load(self, normals: Array | None, uniform: float | None = None) -> "InjectingGenerator":
+    def load(self, normals: Floats | None, uniform: float | None = None) -> "InjectingGenerator":
         tape = self.tape
         tape.given, tape.uniform, tape.drawn = normals, uniform, []
         tape.used = tape.uniform_calls = tape.uniforms_used = 0
@@ -47,7 +47,7 @@ class InjectingGenerator(np.random.Generator):
         self.bit_generator.random_raw()
         return self
 
-    def _normals(self, shape: Any) -> Array:
+    def _normals(self, shape: Any) -> Floats:
         normals = np.empty(shape)
         tape, start = self.tape, self.tape.used
         tape.used += normals.size
@@ -59,7 +59,7 @@ class InjectingGenerator(np.random.Generator):
                 tape.drawn.append(normals.flatten())
         return normals
 
-    def _uniforms(self, shape: Any) -> Array:
+    def _uniforms(self, shape: Any) -> Floats:
         tape, uniforms = self.tape, np.empty(shape)
         tape.uniform_calls += 1
         tape.uniforms_used += uniforms.size
@@ -104,14 +104,14 @@ class InjectingGenerator(np.random.Generator):
         ]
 
 
-def _delivered(draw: Callable[[Any], Array], size: Any, dtype: Any, out: Any) -> Any:
+def _delivered(draw: Callable[[Any], Floats], size: Any, dtype: Any, out: Any) -> Any:
     if out is not None:
         out[...] = draw(out.shape)
         return out
     return float(draw(())) if size is None else draw(size).astype(dtype, copy=False)
 
 
-def _scaled(draw: Callable[[Any], Array], shift: Any, scale: Any, size: Any) -> Any:
+def _scaled(draw: Callable[[Any], Floats], shift: Any, scale: Any, size: Any) -> Any:
     shift, scale = np.asarray(shift, dtype=float), np.asarray(scale, dtype=float)
     shape = np.broadcast(shift, scale).shape if size is None else size
     values = shift + scale * draw(shape)
@@ -119,7 +119,7 @@ def _scaled(draw: Callable[[Any], Array], shift: Any, scale: Any, size: Any) -> 
 
 
 def normals_that_matter(
-    run: Callable[[Array], Array], normals: Array, nudges: Array, most: int
+    run: Callable[[Floats], Floats], normals: Floats, nudges: Floats, most: int
 ) -> list[int]:
     """Spare draws are dropped by bisection, so that thousands of them cost a few calls."""
     if len(normals) <= _BLOCK:

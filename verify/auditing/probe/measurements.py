@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 from kinverify.verify.auditing.results import ProbeMethod
 
 DOUBLE = float(np.finfo(np.float64).eps)
@@ -27,8 +28,8 @@ class StepLaw:
     Unlike a `Kernel`, it need not split into normal modes, since faulty code may not.
     """
 
-    transition: Array
-    covariance: Array
+    transition: Floats
+    covariance: Floats
     # The relative errors that the textbook formulas for these coefficients suffer by cancellation.
     transition_slack: float = 0.0
     noise_slack: float = 0.0
@@ -47,13 +48,17 @@ class StepLaw:
         carried = transition @ earlier.covariance @ transition.T
         return StepLaw(transition, self.covariance - carried)
 
+    def distance_to(self, other: "StepLaw", noise_weight: float = 1.0) -> float:
+        noise = noise_weight * np.abs(self.covariance - other.covariance).max()
+        return float(max(np.abs(self.transition - other.transition).max(), noise))
+
     def heated(self, factor: float) -> "StepLaw":
         return replace(self, covariance=factor * self.covariance)
 
-    def covariance_allowance(self, tolerance: float) -> Array:
+    def covariance_allowance(self, tolerance: float) -> Floats:
         spread = np.sqrt(np.abs(np.diag(self.covariance)))
         rounding = tolerance * (np.add.outer(spread, spread) + tolerance)
-        allowance: Array = rounding + self.noise_slack * np.outer(spread, spread)
+        allowance: Floats = rounding + self.noise_slack * np.outer(spread, spread)
         return allowance
 
 
@@ -66,11 +71,11 @@ class Measurement:
     # The relative precision of the code's arithmetic.
     epsilon: float
     kernel: StepLaw
-    offset: Array
+    offset: Floats
     # If not, the offset and the covariance are estimates from the residuals.
     noise_is_exact: bool = True
     # Rows of z' - transition z, in the order in which the real generator gave them.
-    residuals: Array | None = None
+    residuals: Floats | None = None
     # The largest variance of an entry of a random transition, whose mean the kernel holds.
     spread: float = 0.0
     # If the kernel is that of a step in mid-run: the laws of the first steps, which led up to it.
@@ -80,6 +85,10 @@ class Measurement:
     def tolerance(self) -> float:
         size = max(1.0, float(np.abs(self.kernel.transition).max()))
         return size * tolerance_for(self.epsilon, self.setting)
+
+    @property
+    def noise_is_known(self) -> bool:
+        return self.noise_is_exact or self.residuals is not None
 
     @property
     def is_centred(self) -> bool:
@@ -92,7 +101,7 @@ class Measurement:
         )
 
     def transition_agrees(self, expected: StepLaw) -> bool:
-        error = np.abs(self.kernel.transition - expected.transition).max()
+        error = self.kernel.distance_to(expected, noise_weight=0)
         return bool(error <= self.tolerance + expected.transition_slack)
 
     def covariance_agrees(self, expected: StepLaw) -> bool:
@@ -110,8 +119,8 @@ class NoiselessPath:
     """Where noiseless steps under a cubic force ended."""
 
     setting: ProbeSetting
-    start: Array
-    end: Array
+    start: Floats
+    end: Floats
     steps: int
     epsilon: float
 
@@ -119,7 +128,7 @@ class NoiselessPath:
     def tolerance(self) -> float:
         return self.steps * tolerance_for(self.epsilon, self.setting)
 
-    def distance_to(self, end: Array) -> float:
+    def distance_to(self, end: Floats) -> float:
         return float(np.abs(self.end - end).max() / np.abs([self.start, end]).max())
 
 

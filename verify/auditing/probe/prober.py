@@ -1,11 +1,13 @@
 """Reading a step's kernel off a few calls: by injection, else by replay, else by sampling."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.probe.affine import (
     Map,
     fit_affine,
@@ -14,20 +16,19 @@ from kinverify.verify.auditing.probe.affine import (
     read_affine,
     same,
 )
-from kinverify.verify.auditing.probe.driver import ProbePlan, SubjectDriver
+from kinverify.verify.auditing.probe.driver import SubjectDriver
 from kinverify.verify.auditing.probe.injection import normals_that_matter
 from kinverify.verify.auditing.probe.measurements import (
-    DOUBLE,
     Measurement,
     NoiselessPath,
     StepLaw,
     tolerance_for,
 )
 from kinverify.verify.auditing.probe.seeding import Seeder
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 from kinverify.verify.auditing.probe.subjects import STEP, Action
 from kinverify.verify.auditing.probe.uniforms import UniformRole
-from kinverify.verify.auditing.results import AuditFinding, ProbeError, ProbeMethod
+from kinverify.verify.auditing.results import AuditFinding, ProbeError, ProbeMethod, doubt
 
 # This many thermal units from the centre, noise that cannot be controlled is lost in rounding.
 FAR = 2.0**46
@@ -41,40 +42,59 @@ _REPEATS = 30
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
 
 
-class Prober(SubjectDriver):
-    """Measures one subject."""
+@dataclass(frozen=True)
+class _Plan:
+    setting: ProbeSetting
+    actions: Sequence[Action]
+    uniform: float | None = None
 
-    def attempt(self, plan: ProbePlan) -> Measurement | AuditFinding:
+
+class Prober(SubjectDriver):
+    """Measures one subject, by short runs from fresh starts."""
+
+    def attempt(
+        self, setting: ProbeSetting, steps: int = 1, uniform: float | None = None
+    ) -> Measurement | AuditFinding:
         """A measurement, or why there is none, which is not held against the code."""
         known, method = len(self.findings), self.method
         with self.recording():
-            found = self.measure(plan)
+            found = self.measure(setting, steps, uniform=uniform)
         doubts, self.findings = self.findings[known:], self.findings[:known]
         self.method = method if doubts else self.method
         return doubts[0] if doubts else found
 
     def measure(
-        self, plan: ProbePlan, samples: int = 0, *, always_sample: bool = False
+        self,
+        setting: ProbeSetting,
+        steps: int | Sequence[Action] = 1,
+        *,
+        samples: int = 0,
+        always_sample: bool = False,
+        uniform: float | None = None,
     ) -> Measurement:
         """With `samples` draws of the noise, if it cannot be read exactly or if always asked.
 
-        A Metropolis test is made to accept, so that what is read is its proposal.
+        A Metropolis test is made to accept, so that what is read is its proposal. The uniform of a
+        random step is averaged over, unless it is given.
         """
-        start = self.point(plan.setting.size, 1 if self.subject.takes("U") else _OPENING_AMPLITUDE)
+        plan = _Plan(setting, (STEP,) * steps if isinstance(steps, int) else steps, uniform)
+        start = self.point(setting.size, 1 if self.subject.takes("U") else _OPENING_AMPLITUDE)
         opening, normals = self._open(plan, start)
         if self.role is None:
             if not (self.injector.tape.uniforms_used or self.subject.takes("U")):
                 self.role = UniformRole.NONE
-            elif self.survey(plan.setting) not in (UniformRole.NONE, UniformRole.OTHER):
-                return self.measure(plan, samples, always_sample=always_sample)
+            elif self.survey(setting) not in (UniformRole.NONE, UniformRole.OTHER):
+                return self.measure(
+                    setting, steps, samples=samples, always_sample=always_sample, uniform=uniform
+                )
         if self.role is UniformRole.JUMPS:
             raise ProbeError(
                 "not-affine",
                 "the step jumps when a uniform number crosses a threshold, as with random "
                 "collisions, so it has no single kernel; the invariance test covers such code",
             )
-        if self.role is UniformRole.RANDOM_STEP and plan.uniform is None:
-            return _averaged([self.measure(replace(plan, uniform=u)) for u in (1 + _NODES) / 2])
+        if self.role is UniformRole.RANDOM_STEP and uniform is None:
+            return _averaged([self.measure(setting, steps, uniform=u) for u in (1 + _NODES) / 2])
         found = None
         if self.method in (None, ProbeMethod.INJECTION) and normals is not None:
             found = self._inject(plan, start, opening, normals)
@@ -90,12 +110,14 @@ class Prober(SubjectDriver):
                 self._report_first_call(plan)
         return found
 
-    def in_mid_run(self, setting: ProbeSetting, before: Sequence[Action] = ()) -> Measurement:
+    def in_mid_run(
+        self, setting: ProbeSetting, before: Sequence[Action] = (), uniform: float | None = None
+    ) -> Measurement:
         """A step as it acts once any memory has settled, after these actions."""
         if not self.has_memory:
-            return self.measure(ProbePlan(setting, (*before, STEP)))
+            return self.measure(setting, (*before, STEP), uniform=uniform)
         *opening, last = (
-            self.measure(ProbePlan(setting, (*before, *[STEP] * n))) for n in (1, 2, 3)
+            self.measure(setting, (*before, *[STEP] * n), uniform=uniform) for n in (1, 2, 3)
         )
         kernel = last.kernel.after(opening[-1].kernel)
         laws = tuple(found.kernel for found in opening)
@@ -104,10 +126,10 @@ class Prober(SubjectDriver):
     def path(self, setting: ProbeSetting, steps: int) -> NoiselessPath:
         """Steps whose normals are 0 or, failing that, negligible, under a cubic force."""
         amplitude = 1.0 if self.method is ProbeMethod.INJECTION else FAR
-        plan = ProbePlan(setting.anharmonic(amplitude), (STEP,) * steps)
+        plan = _Plan(setting.anharmonic(amplitude), (STEP,) * steps)
         start = setting.cubic_start
 
-        def end(uniform: float | None = None) -> Array:
+        def end(uniform: float | None = None) -> Floats:
             rng = self._real
             if self.method is ProbeMethod.INJECTION:
                 rng = self.injecting(np.broadcast_to(0.0, 2**40), uniform)
@@ -117,26 +139,32 @@ class Prober(SubjectDriver):
 
         is_averaged = self.role is UniformRole.RANDOM_STEP
         mean = _WEIGHTS / 2 @ [end(u) for u in (1 + _NODES) / 2] if is_averaged else end()
-        return NoiselessPath(setting.anharmonic(), start, mean, steps, self.epsilon or DOUBLE)
+        return NoiselessPath(setting.anharmonic(), start, mean, steps, self.epsilon)
 
-    def _open(self, plan: ProbePlan, start: Array) -> tuple[Array, Array | None]:
+    def _run(self, plan: _Plan, state: Floats, rng: np.random.Generator) -> Floats:
+        run = self.start(plan.setting, state, rng)
+        run.perform(plan.actions[:-1])
+        return run.step()
+
+    def _open(self, plan: _Plan, start: Floats) -> tuple[Floats, Floats | None]:
         """The first call, which no warm-up may hide, and the normals that it drew."""
-        if self.method not in (None, ProbeMethod.INJECTION):
-            return self._run(plan, start, self._real), None
-        try:
-            end = self._run(plan, start, self.injecting(None, plan.uniform))
-        except ProbeError as first_error:
+        if self.method in (None, ProbeMethod.INJECTION):
             try:
-                self._run(plan, start, self.injecting(None, plan.uniform))
+                end = self._run(plan, start, self.injecting(None, plan.uniform))
+                return end, self.injector.tape.normals
             except ProbeError:
-                if self.method:
-                    raise first_error from first_error.__cause__
-                # The code may only object to a generator that is not NumPy's own.
-                return self._run(plan, start, self._real), None
-            raise first_error from first_error.__cause__
-        return end, self.injector.tape.normals
+                # Code that fails on it twice may only object to a generator that is not NumPy's.
+                if self.method or not self._fails(plan, start):
+                    raise
+        return self._run(plan, start, self._real), None
 
-    def _report_first_call(self, plan: ProbePlan) -> None:
+    def _fails(self, plan: _Plan, start: Floats) -> bool:
+        with suppress(ProbeError):
+            self._run(plan, start, self.injecting(None, plan.uniform))
+            return False
+        return True
+
+    def _report_first_call(self, plan: _Plan) -> None:
         message = (
             f"the first call at {plan.setting} differs from later calls with the same input: it "
             "uses a force, a coefficient or noise that was never computed, or is left from before"
@@ -144,15 +172,17 @@ class Prober(SubjectDriver):
         self.findings.append(AuditFinding("first-step", message))
 
     def _inject(
-        self, plan: ProbePlan, start: Array, first: Array, normals: Array
+        self, plan: _Plan, start: Floats, first: Floats, normals: Floats
     ) -> Measurement | None:
-        def run(state: Array, normals: Array) -> Array:
+        size = plan.setting.size
+
+        def run(state: Floats, normals: Floats) -> Floats:
             return self._run(plan, state, self.injecting(normals, plan.uniform))
 
         second = run(start, normals)
         if self.injector.tape.used != len(normals):
             return None
-        run(self.point(plan.setting.size), self.point(len(normals)))
+        run(self.point(size), self.point(len(normals)))
         # Draws of few values, such as signs, repeat by chance.
         if not all(
             same(second, run(start, normals)) for _ in range(1 if self.method else _REPEATS)
@@ -163,25 +193,23 @@ class Prober(SubjectDriver):
         if len(active) > MAX_NORMALS:
             return None
 
-        def respond(inputs: Array) -> Array:
+        def respond(inputs: Floats) -> Floats:
             values = np.zeros_like(normals)
-            values[active] = inputs[plan.setting.size :]
-            return run(inputs[: plan.setting.size], values)
+            values[active] = inputs[size:]
+            return run(inputs[:size], values)
 
-        self._gauge_precision(respond, plan.setting.size + len(active))
+        self._gauge_precision(respond, size + len(active))
         silence = np.zeros(len(active))
         offset, transition, error = self._affine(
             lambda state: respond(np.concatenate([state, silence])), plan
         )
         if error:
             raise self._not_affine(plan, error)
-        base = self.point(plan.setting.size, 0.25)
+        base = self.point(size, 0.25)
         steps = np.vstack([silence, np.eye(len(active))])
         ends = np.array([respond(np.concatenate([base, step])) for step in steps])
         noise = (ends[1:] - ends[0]).T
-        trials = np.array(
-            [self.point(plan.setting.size + len(active), size) for size in (0.1, 1, 1, 5)]
-        )
+        trials = np.array([self.point(size + len(active), scale) for scale in (0.1, 1, 1, 5)])
         outputs = np.array([respond(trial) for trial in trials])
         if misfit(offset, np.hstack([transition, noise]), trials, outputs) > self._limit(plan):
             cause = "are they clipped, or do they multiply the state?"
@@ -189,26 +217,26 @@ class Prober(SubjectDriver):
             return None
         if not same(first, second):
             self._report_first_call(plan)
-        return self._found(plan, ProbeMethod.INJECTION, offset, transition, noise)
+        return self._found(plan, ProbeMethod.INJECTION, transition, (offset, noise))
 
-    def _replay(self, plan: ProbePlan) -> Measurement | None:
-        start = self.point(plan.setting.size, 0.25)
+    def _replay(self, plan: _Plan) -> Measurement | None:
+        size = plan.setting.size
+        start = self.point(size, 0.25)
         seeder = self._seeder = self._seeder or Seeder(
             self.subject.code, lambda: self._run(plan, start, self._real.spawn(1)[0])
         )
         seed, other, more = map(int, self.points.integers(2**62, size=3))
         seed = self._held_seed or seed
 
-        def run(state: Array, seed: int = seed) -> Array:
+        def run(state: Floats, seed: int = seed) -> Floats:
             return self._run(plan, state, seeder.seed(seed))
 
         first = run(start)
-        run(self.point(plan.setting.size), other)
+        run(self.point(size), other)
         if not same(first, run(start)):
             return None
-        self._gauge_precision(run, plan.setting.size)
+        self._gauge_precision(run, size)
         _, transition, error = self._affine(run, plan)
-        size = plan.setting.size
         for _ in range(1 if self.method else _REPEATS):
             other += 1
             trials = np.array([self.point(size) for _ in range(2)])
@@ -224,17 +252,17 @@ class Prober(SubjectDriver):
                     )
                     return None
                 self._held_seed = seed
-                return self._found(plan, ProbeMethod.REPLAY, np.zeros(size), transition, None)
+                return self._found(plan, ProbeMethod.REPLAY, transition)
         # The noise too is exact, if it is linear in the normals that the seeds are known to give.
         if drawn := seeder.normals_and_ends(partial(self._run, plan, start), more, MAX_NORMALS):
             offset, noise = fit_affine(*drawn)
             if misfit(offset, noise, *drawn) <= self._limit(plan):
                 offset -= transition @ start
-                return self._found(plan, ProbeMethod.REPLAY, offset, transition, noise)
-        return self._found(plan, ProbeMethod.REPLAY, np.zeros(plan.setting.size), transition, None)
+                return self._found(plan, ProbeMethod.REPLAY, transition, (offset, noise))
+        return self._found(plan, ProbeMethod.REPLAY, transition)
 
-    def _from_afar(self, plan: ProbePlan) -> Measurement:
-        def run(state: Array) -> Array:
+    def _from_afar(self, plan: _Plan) -> Measurement:
+        def run(state: Floats) -> Floats:
             return self._run(plan, FAR * state, self._real) / FAR
 
         try:
@@ -244,9 +272,7 @@ class Prober(SubjectDriver):
             message = f"the step does not replay, and far from the well's centre {failure}"
             raise ProbeError("probe", message, conclusive=False) from failure
         if not error:
-            return self._found(
-                plan, ProbeMethod.SAMPLING, np.zeros(plan.setting.size), transition, None
-            )
+            return self._found(plan, ProbeMethod.SAMPLING, transition)
         start = self.point(plan.setting.size)
         ends = [run(start) for _ in range(100)]
         if same(ends[-1], ends[-2]) and not same(ends[0], ends[-1]):
@@ -257,7 +283,7 @@ class Prober(SubjectDriver):
             )
         raise self._not_affine(plan, error)
 
-    def _sampled(self, plan: ProbePlan, found: Measurement, samples: int) -> Measurement:
+    def _sampled(self, plan: _Plan, found: Measurement, samples: int) -> Measurement:
         """Single steps are taken one after another, so that noise shared between them shows."""
         is_chain = len(plan.actions) == 1 and not self.has_memory
         starts, ends = np.empty((2, samples, plan.setting.size))
@@ -277,17 +303,17 @@ class Prober(SubjectDriver):
         return replace(found, kernel=kernel, offset=residuals.mean(axis=0), residuals=residuals)
 
     def _gauge_precision(self, respond: Map, size: int) -> None:
-        self.epsilon = self.epsilon or precision_of(respond, size, self.point)
+        self._epsilon = self._epsilon or precision_of(respond, size, self.point)
 
-    def _limit(self, plan: ProbePlan) -> float:
-        return 4 * len(plan.actions) * tolerance_for(self.epsilon or DOUBLE, plan.setting)
+    def _limit(self, plan: _Plan) -> float:
+        return 4 * len(plan.actions) * tolerance_for(self.epsilon, plan.setting)
 
-    def _affine(self, respond: Map, plan: ProbePlan) -> tuple[Array, Array, float]:
+    def _affine(self, respond: Map, plan: _Plan) -> tuple[Floats, Floats, float]:
         """The offset, the matrix, and the misfit elsewhere if that is more than rounding."""
         offset, matrix, error = read_affine(respond, plan.setting.size, self.point)
         return offset, matrix, error if error > self._limit(plan) else 0.0
 
-    def _not_affine(self, plan: ProbePlan, error: float) -> ProbeError:
+    def _not_affine(self, plan: _Plan, error: float) -> ProbeError:
         return ProbeError(
             "not-affine",
             f"on a quadratic potential the step is not an affine map of its state (off by "
@@ -296,26 +322,25 @@ class Prober(SubjectDriver):
         )
 
     def _doubt(self, message: str) -> None:
-        self.findings.append(AuditFinding("not-affine", message, conclusive=False))
+        self.findings.append(doubt("not-affine", message))
 
     def _found(
         self,
-        plan: ProbePlan,
+        plan: _Plan,
         method: ProbeMethod,
-        offset: Array,
-        transition: Array,
-        noise: Array | None,
+        transition: Floats,
+        noise: tuple[Floats, Floats] | None = None,
     ) -> Measurement:
-        covariance = np.zeros_like(transition) if noise is None else noise @ noise.T
-        kernel = StepLaw(transition, covariance)
-        epsilon = self.epsilon or DOUBLE
-        return Measurement(plan.setting, method, epsilon, kernel, offset, noise is not None)
+        """The noise, if it was read, is an offset and the effect of each normal."""
+        offset, columns = noise or (np.zeros(len(transition)), np.zeros_like(transition))
+        kernel = StepLaw(transition, columns @ columns.T)
+        return Measurement(plan.setting, method, self.epsilon, kernel, offset, noise is not None)
 
 
 def _averaged(at_nodes: Sequence[Measurement]) -> Measurement:
     """The first two moments of a random step, which is a mixture of affine maps."""
 
-    def mean(values: Sequence[Array]) -> Array:
+    def mean(values: Sequence[Floats]) -> Floats:
         return np.tensordot(_WEIGHTS / 2, values, 1)
 
     if not all(found.is_centred and found.noise_is_exact for found in at_nodes):

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kinverify.verify.auditing.probe.settings import Array
+from kinverify.numeric.arithmetic.floats import Floats
 
 AnyGenerator: TypeAlias = np.random.Generator | np.random.RandomState | random.Random
 
@@ -38,8 +38,8 @@ class Seeder:
         return np.random.default_rng(seed)
 
     def normals_and_ends(
-        self, run: Callable[[np.random.Generator], Array], seed: int, most: int
-    ) -> tuple[Array, Array] | None:
+        self, run: Callable[[np.random.Generator], Floats], seed: int, most: int
+    ) -> tuple[Floats, Floats] | None:
         """Runs on many seeds, with the normals that each drew, if normals are all that it draws."""
         # Generators that were seeded alike give one stream.
         owned = list({state: generator for generator, state in self._owned}.values())
@@ -109,7 +109,7 @@ def reseed(generator: AnyGenerator, seed: int, original: bytes) -> None:
         generator.seed(str(words))
 
 
-def _next_normals(generator: AnyGenerator, count: int) -> Array:
+def _next_normals(generator: AnyGenerator, count: int) -> Floats:
     """The normals that a generator will give next. It is left as it was."""
     twin = deepcopy(generator)
     if isinstance(twin, random.Random):

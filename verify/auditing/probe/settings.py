@@ -6,15 +6,13 @@ well, over the distance covered in the well's time scale. A correct kernel then 
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, TypeAlias
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kinverify.model.flows import PHASE_SPACE, Coordinates
-
-Array: TypeAlias = NDArray[np.float64]
+from kinverify.numeric.arithmetic.floats import Floats
 
 # Coordinates in most probes; in the pass on the real generator; and when all noise is sampled.
 NARROW, WIDE, WIDEST = 3, 12, 48
@@ -30,9 +28,9 @@ class Gradient:
     Both it and U use operators only, so that JAX and torch can trace them.
     """
 
-    hessian: Array
-    centre: Array
-    cubic: Array | None = None
+    hessian: Floats
+    centre: Floats
+    cubic: Floats | None = None
 
     def __call__(self, x: Any) -> Any:
         y, pull, cubic = self._terms(x)
@@ -49,7 +47,7 @@ class Gradient:
             hessian, centre, cubic = (
                 like(hessian),
                 like(centre),
-                cubic if cubic is None else like(cubic),
+                None if cubic is None else like(cubic),
             )
         y = x - centre
         return y, y @ hessian, cubic
@@ -60,7 +58,7 @@ class ProbeSetting:
     h: float
     gamma: float
     kT: float
-    mass: Array
+    mass: Floats
     grad: Gradient
     time_scale: float
     # What the code takes and returns for each coordinate.
@@ -80,22 +78,22 @@ class ProbeSetting:
         return self.gamma * self.h if "v" in self.state else 0.0
 
     @cached_property
-    def unit_curvature(self) -> Array:
+    def unit_curvature(self) -> Floats:
         """Of the well that each coordinate takes the time scale to cross."""
         rate = 1 / self.time_scale if "v" in self.state else self.gamma
         return self.mass * rate / self.time_scale
 
     @cached_property
-    def units(self) -> Array:
+    def units(self) -> Floats:
         weights = {"x": self.unit_curvature, "v": self.mass}
         return np.sqrt(self.kT / np.concatenate([weights[name] for name in self.state]))
 
     @cached_property
-    def origin(self) -> Array:
+    def origin(self) -> Floats:
         return np.concatenate([self.grad.centre, np.zeros(self.size - self.dimension)])
 
     @cached_property
-    def stiffness(self) -> Array:
+    def stiffness(self) -> Floats:
         """The Hessian in thermal units."""
         weight = 1 / np.sqrt(self.unit_curvature)
         return self.grad.hessian * np.outer(weight, weight)
@@ -108,7 +106,7 @@ class ProbeSetting:
         return Gradient(self.stiffness, np.zeros(self.dimension), scaled)
 
     @property
-    def gibbs_covariance(self) -> Array:
+    def gibbs_covariance(self) -> Floats:
         """In thermal units, without the cubic force."""
         covariance = np.eye(self.size)
         covariance[: self.dimension, : self.dimension] = np.linalg.inv(self.stiffness)
@@ -123,13 +121,17 @@ class ProbeSetting:
     def is_uncoupled(self) -> bool:
         return bool(np.all(self.stiffness == np.diag(np.diag(self.stiffness))))
 
-    def physical(self, state: Array) -> Array:
+    def name_of(self, place: int) -> str:
+        """Of an entry of the state, such as v0."""
+        return f"{self.state[place // self.dimension]}{place % self.dimension}"
+
+    def physical(self, state: Floats) -> Floats:
         return self.origin + state * self.units
 
-    def thermal(self, state: Array) -> Array:
+    def thermal(self, state: Floats) -> Floats:
         return (state - self.origin) / self.units
 
-    def with_well(self, stiffness: Array, cubic: float = 0.0) -> "ProbeSetting":
+    def with_well(self, stiffness: Floats, cubic: float = 0.0) -> "ProbeSetting":
         """With this Hessian, and this coefficient of the cubic force, in thermal units."""
         weight = self.unit_curvature
         grad = Gradient(
@@ -155,7 +157,7 @@ class ProbeSetting:
         return replace(self, h=fraction / max(1 / self.time_scale, self.damping / self.h))
 
     @property
-    def cubic_start(self) -> Array:
+    def cubic_start(self) -> Floats:
         """Fixed, so that an order or a snapshot does not depend on the seed."""
         return np.resize((1.3, -0.9, 0.7, 0.8, -1.1), self.size)
 
@@ -194,6 +196,19 @@ class Design:
             )
         ]
 
+    def first(self, dimension: int = NARROW) -> ProbeSetting:
+        return self.variations(dimension)[0]
+
+    def with_small_step(self, fraction: float, kT: float, dimension: int) -> ProbeSetting:
+        """This part of the time scales. If the step is held fixed, the well is made soft."""
+        steps = 1 / fraction
+        return self.setting(0.7 * fraction, 0.9, kT, 1.2, dimension, time_scale_in_steps=steps)
+
+    @property
+    def copies(self) -> int:
+        """How many narrow wells one call may hold side by side."""
+        return 1 if self.dimension else WIDEST // NARROW
+
     def central(self, dimension: int = NARROW) -> ProbeSetting:
         return self.setting(0.31, 1.3, 2.3, 1.2, dimension, coupled=True)
 
@@ -212,6 +227,8 @@ class Design:
     def every(self, dimension: int = NARROW) -> list[ProbeSetting]:
         return [*self.variations(dimension), self.central(dimension), *self.extremes(dimension)]
 
+    # One object for each setting, so that a scheme's law there is worked out once.
+    @lru_cache(maxsize=128)  # noqa: B019
     def setting(
         self,
         h: float,

@@ -1,19 +1,21 @@
 """Calling the audited code: a step function, or an integrator that keeps its state."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from kinverify.model.errors import InputError, suggestion
 from kinverify.model.flows import PHASE_SPACE, Coordinates
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.verify.auditing.adapters.base import Adapter
 from kinverify.verify.auditing.probe.loading import Code, describe
 from kinverify.verify.auditing.probe.seeding import generators_among, reseed, state_of
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 from kinverify.verify.auditing.results import ProbeError
 
 # `**kwargs` receives the first of these; the others go only to code that names them.
@@ -28,23 +30,6 @@ _OVERFLOWING = np.float64(1e100)
 _ALIASES = {"h": ("dt", "timestep", "time_step", "step_size"), "gamma": ("friction",)}
 _USUAL_NAMES = {"dt": "h", "friction": "gamma", "m": "mass", "T": "kT", "q": "x", "key": "seed"}
 _USUAL_NAMES |= {"energy": "U", "potential": "U"}
-
-
-class Adapter:
-    """The base of kinverify's own adapters. One that cannot take a first step is bad input."""
-
-    library: ClassVar[str]
-
-
-@contextmanager
-def setting_up(adapter: type[Adapter]) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        cause = describe(
-            (error.__cause__ if isinstance(error, ProbeError | InputError) else None) or error
-        )
-        raise InputError(f"the {adapter.library} adapter cannot be set up: {cause}") from error
 
 
 def declared_keywords(code: Code, offered: Sequence[str]) -> tuple[str, ...]:
@@ -109,7 +94,7 @@ def call(
 
 def read_arrays(
     returned: Any, names: Sequence[str], shape: tuple[int, ...], at: ProbeSetting
-) -> Array:
+) -> Floats:
     """A copy of what the code returned, as one row for each name."""
     try:
         arrays = np.array(returned)
@@ -193,7 +178,7 @@ class SubjectRun:
         self,
         subject: Subject,
         setting: ProbeSetting,
-        state: Array,
+        state: Floats,
         rng: np.random.Generator,
         seed: int | None = None,
     ) -> None:
@@ -201,8 +186,8 @@ class SubjectRun:
         self._shape = (*([subject.batch] if subject.batch else []), setting.dimension)
         parts = setting.physical(state).reshape(len(setting.state), -1)
         self._given: dict[str, Any] = {
-            name: np.tile(part, (subject.batch, 1)) if subject.batch else part.copy()
-            for name, part in zip(setting.state, parts, strict=True)
+            name: np.tile(parts[row], (subject.batch, 1)) if subject.batch else parts[row].copy()
+            for row, name in enumerate(setting.state)
         }
         if seed is not None:
             self._given["seed"] = seed
@@ -217,12 +202,11 @@ class SubjectRun:
 
     def _call(self, code: Code, keywords: Sequence[str] = ()) -> Any:
         subject = self._subject
-        if subject.steps or not (subject.is_stateful and issubclass(subject.maker, Adapter)):
-            return call(code, keywords, self.setting, self._rng, self._given)
-        with setting_up(subject.maker):
+        is_new = not subject.steps and subject.is_stateful and issubclass(subject.maker, Adapter)
+        with subject.maker.setting_up() if is_new else nullcontext():
             return call(code, keywords, self.setting, self._rng, self._given)
 
-    def step_all(self) -> Array:
+    def step_all(self) -> Floats:
         """The new state of each chain of the batch."""
         subject, names = self._subject, self.setting.state
         code = self.integrator.step if subject.is_stateful else subject.code
@@ -234,16 +218,17 @@ class SubjectRun:
         if "x" in subject.step_keywords or "v" in subject.step_keywords:
             # The next step gets the very arrays that came back, as in the user's own loop.
             parts = returned if len(names) > 1 else [returned]
-            for name, part, copy in zip(names, parts, arrays, strict=True):
-                is_usable = isinstance(part, np.ndarray) and part.shape == self._shape
-                self._given[name] = part if is_usable and part.flags.writeable else copy.copy()
+            for index, (name, part) in enumerate(zip(names, parts, strict=True)):
+                is_array = isinstance(part, np.ndarray) and part.shape == self._shape
+                is_usable = is_array and part.flags.writeable
+                self._given[name] = part if is_usable else arrays[index].copy()
         return self._first.thermal(np.hstack(tuple(arrays)) if subject.batch else arrays.ravel())
 
-    def step(self) -> Array:
+    def step(self) -> Floats:
         states = self.step_all()
         return states[-1] if self._subject.batch else states
 
-    def perform(self, actions: Sequence[Action]) -> Array | None:
+    def perform(self, actions: Sequence[Action]) -> Floats | None:
         """The state after the last step among these actions."""
         state = None
         for action in actions:

@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.probe.affine import Points, same
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import ProbeSetting
 from kinverify.verify.auditing.results import ProbeError
 
 # The ends of the unit interval: one of them makes a Metropolis test accept.
@@ -34,27 +35,25 @@ class UniformRole(Enum):
     # They cannot be injected, or are turned into noise of another law.
     OTHER = auto()
 
-    @property
-    def accepting(self) -> float | None:
-        """The uniform at which every proposal is accepted, if there is a test."""
-        return {self.ACCEPTS_LOW: LOWEST, self.ACCEPTS_HIGH: HIGHEST}.get(self)
+
+# The uniform at which a Metropolis test accepts every proposal.
+ACCEPTING: dict[UniformRole | None, float] = {
+    UniformRole.ACCEPTS_LOW: LOWEST,
+    UniformRole.ACCEPTS_HIGH: HIGHEST,
+}
 
 
-def stays(start: Array, end: Array, setting: ProbeSetting) -> Array:
+def stays(start: Floats, end: Floats, setting: ProbeSetting) -> Floats:
     """Which positions a step left as they were, up to their rounding to single precision."""
     before, after = start[..., : setting.dimension], end[..., : setting.dimension]
     return np.asarray(np.abs(after - before) <= 2e-7 * (1 + np.abs(before)))
 
 
 def role_of_uniforms(
-    run: Callable[[Array, Array, float], Array], setting: ProbeSetting, point: Points
+    run: Callable[[Floats, Floats, float], Floats], setting: ProbeSetting, point: Points
 ) -> UniformRole:
     """`run(state, normals, u)` is a step in which every uniform is u."""
-    normals, first, second = (
-        point(_NORMALS, 1.0),
-        point(setting.size, 1.0),
-        point(setting.size, 1.0),
-    )
+    normals, first, second = (point(size, 1.0) for size in (_NORMALS, setting.size, setting.size))
     ends = np.array([run(first, normals, u) for u in _INSIDE])
     if not same(ends[0], run(first, normals, _INSIDE[0])):
         return UniformRole.OTHER
@@ -84,7 +83,7 @@ def role_of_uniforms(
             (UniformRole.ACCEPTS_HIGH, high, low, 1e-4),
         ):
             if stays(start, rejected, setting).all() and not stays(start, accepted, setting).any():
-                trials = ((near, rejected), (role.accepting or 0.0, accepted)) * _REPEATS
+                trials = ((near, rejected), (ACCEPTING[role], accepted)) * _REPEATS
                 if all(same(end, run(start, normals, u)) for u, end in trials):
                     return role
     switches = [not same(*pair) for pair in pairwise(ends)]

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from kinverify.model.errors import InputError
 from kinverify.model.schemes import Scheme
-from kinverify.verify.auditing.identify.judging import judge
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.verify.auditing.identify.judging import excused, held_to_order, judge
 from kinverify.verify.auditing.identify.order import ladder
 from kinverify.verify.auditing.probe.affine import fit_affine, misfit
 from kinverify.verify.auditing.probe.measurements import (
@@ -21,7 +22,7 @@ from kinverify.verify.auditing.probe.measurements import (
     Readings,
     StepLaw,
 )
-from kinverify.verify.auditing.probe.settings import Array, Design, Gradient, ProbeSetting
+from kinverify.verify.auditing.probe.settings import Design, Gradient, ProbeSetting
 from kinverify.verify.auditing.results import Audit, Criteria, ProbeError, ProbeMethod
 from kinverify.verify.auditing.tables.spreadsheets import NumberTable, read_sheet
 
@@ -53,7 +54,7 @@ def write_probes(file: Path, design: Design, draws: int, seed: int) -> int:
     size, normals = 2 * central.dimension, draws * central.dimension
     plain = [*design.every(), central.anharmonic()]
     rungs = [*ladder(plain[0]), *ladder(central.anharmonic())]
-    rows: list[Array] = []
+    rows: list[Floats] = []
     for group, setting in enumerate(plain + rungs):
         grad, width = setting.grad, size + normals
         if grad.cubic is None:
@@ -64,16 +65,10 @@ def write_probes(file: Path, design: Design, draws: int, seed: int) -> int:
             inputs = np.concatenate([setting.cubic_start, np.zeros(normals)])[None]
         cubic = 0 * grad.centre if grad.cubic is None else grad.cubic
         for row in inputs:
-            system = (
-                setting.mass,
-                setting.physical(row[:size]),
-                grad.centre,
-                cubic,
-                grad.hessian.flat,
-            )
+            system = setting.mass, setting.physical(row[:size]), grad.centre, cubic
             labels = group, group >= len(plain), setting.time_scale, _VERSION
             head = len(rows) + 1, setting.h, setting.gamma, setting.kT
-            rows.append(np.concatenate([head, *system, row[size:], labels]))
+            rows.append(np.concatenate([head, *system, grad.hessian.flat, row[size:], labels]))
     header = ",".join(_columns(central.dimension, normals))
     np.savetxt(file, rows, "%.17g", ",", header=header, comments="")
     return len(rows)
@@ -87,19 +82,14 @@ def audit_table(
     try:
         readings = _readings(table, ends, dimension, epsilon)
     except ProbeError as error:
-        is_doubt = error.finding.kind == "not-affine" and scheme is None
-        return Audit((replace(error.finding, conclusive=False) if is_doubt else error.finding,))
+        return Audit((excused(error.finding, scheme),))
     audit, _ = judge(readings, scheme, criteria)
     note = "a table cannot test the program's own generator, its setters or consecutive steps"
-    return replace(
-        audit,
-        method=ProbeMethod.INJECTION,
-        steps=len(table),
-        notes=(*audit.notes, note),
-    )
+    audit = replace(audit.with_notes(note), method=ProbeMethod.INJECTION, steps=len(table))
+    return held_to_order(audit, criteria.least_order)
 
 
-def _read_probes(file: Path) -> tuple[Array, int]:
+def _read_probes(file: Path) -> tuple[Floats, int]:
     sheet = read_sheet(file, "probes")
     dimension, normals = (sum(n.startswith(word) for n in sheet.names) for word in ("mass", "xi"))
     columns = [name.lower().replace("_", "") for name in _columns(dimension, normals)]
@@ -122,7 +112,7 @@ def _read_probes(file: Path) -> tuple[Array, int]:
     return table, dimension
 
 
-def _read_outputs(file: Path, rows: int, dimension: int) -> Array:
+def _read_outputs(file: Path, rows: int, dimension: int) -> Floats:
     sheet, width = read_sheet(file, "outputs"), 2 * dimension
     values = sheet.values
     if values.shape == (2, rows, dimension):
@@ -168,7 +158,7 @@ def _state_columns(sheet: NumberTable, dimension: int) -> list[int]:
     return columns
 
 
-def _resolution(values: Array) -> tuple[Array, bool]:
+def _resolution(values: Floats) -> tuple[Floats, bool]:
     """How far saving may have moved each value, and whether they were single precision before."""
 
     def fewest(style: str, most: int) -> int:
@@ -187,7 +177,9 @@ def _resolution(values: Array) -> tuple[Array, bool]:
     return resolution, bool(is_single.all())
 
 
-def _groups(table: Array, dimension: int) -> Iterator[tuple[ProbeSetting, NDArray[np.intp], Array]]:
+def _groups(
+    table: Floats, dimension: int
+) -> Iterator[tuple[ProbeSetting, NDArray[np.intp], Floats]]:
     """Each group's setting, the places of its rows, and their inputs in thermal units."""
     cuts = np.cumsum([4, dimension, 2 * dimension, dimension, dimension, dimension**2])
     for group in np.unique(table[:, -4]):
@@ -200,7 +192,7 @@ def _groups(table: Array, dimension: int) -> Iterator[tuple[ProbeSetting, NDArra
         yield setting, places, np.hstack([setting.thermal(state), rest[:, :-4]])
 
 
-def _readings(table: Array, ends: Array, dimension: int, epsilon: float | None) -> Readings:
+def _readings(table: Floats, ends: Floats, dimension: int, epsilon: float | None) -> Readings:
     if not np.isfinite(ends).all():
         probe = 1 + int(np.argmin(np.isfinite(ends).all(axis=1)))
         product = table[probe - 1, 1] * table[probe - 1, 2]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kinverify.model.errors import InputError, quoted
-from kinverify.verify.auditing.probe.settings import Array
+from kinverify.numeric.arithmetic.floats import Floats
 
 MAX_TABLE_BYTES = 5 * 10**7
 
@@ -18,7 +18,7 @@ MAX_TABLE_BYTES = 5 * 10**7
 class NumberTable:
     # In lower case, with only letters and digits; empty if the file has no header.
     names: list[str]
-    values: Array
+    values: Floats
 
 
 def read_sheet(path: Path, option: str) -> NumberTable:

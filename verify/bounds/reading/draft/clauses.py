@@ -1,11 +1,10 @@
 """Which clauses of a display are claimed, and which say where the claim holds."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import NoReturn
 
-from kinverify.model.formulas import Comparison, Formula, Name, Number, names_in
+from kinverify.model.formulas import ZERO, Comparison, Formula, Name, Number, names_in
 from kinverify.model.parsing import refuse_oversized
 from kinverify.verify.bounds.reading.draft.grammar import Grammar
 from kinverify.verify.bounds.reading.draft.marks import WIDE_SPACE, written
@@ -14,7 +13,6 @@ from kinverify.verify.bounds.reading.draft.stream import refuse
 from kinverify.verify.bounds.reading.draft.symbols import SymbolTable
 
 _CONDITIONAL = ("for", "where")
-_ZERO = Number(Fraction(0))
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ def read_clauses(statements: Sequence[Statement], symbols: SymbolTable, place: s
         sides = [side for link in links for side in (link.left, link.right)]
         for side in sides:
             refuse_oversized(side, f"{place}: the formula")
-        has_result = any(_mentions(side, symbols.vocabulary.results) for side in sides)
+        has_result = any(names_in(side).intersection(symbols.vocabulary.results) for side in sides)
         clause = Clause(statement, tuple(links), has_result)
         if not has_result and not statement.word and statement.marks[0].space < WIDE_SPACE:
             shared = _shared_links(clause, listed, clauses[-1].links if clauses else ())
@@ -63,10 +61,6 @@ def read_clauses(statements: Sequence[Statement], symbols: SymbolTable, place: s
     return clauses
 
 
-def _mentions(formula: Formula, names: Collection[str]) -> bool:
-    return any(name in names for name in names_in(formula))
-
-
 def _shared_links(
     clause: Clause, listed: Sequence[Formula], before: Sequence[Comparison]
 ) -> Iterator[Comparison]:
@@ -74,9 +68,9 @@ def _shared_links(
     advice = "give each name its own bounds"
     links = clause.links
     if listed and any(isinstance(side, Name) for one in links for side in (one.left, one.right)):
-        if links[1:] or links[0].right != _ZERO:
+        if links[1:] or links[0].right != ZERO:
             _ambiguous(clause.statement, "for one name and for all that are listed", advice)
-        yield from (Comparison(name, links[0].relation, _ZERO) for name in listed)
+        yield from (Comparison(name, links[0].relation, ZERO) for name in listed)
     elif len(before) == len(links) == 1 and not clause.statement.starts_row:
         first, second = before[0], links[0]
         kinds = (type(first.left), type(first.right), type(second.left))

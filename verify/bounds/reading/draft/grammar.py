@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Callable
-from fractions import Fraction
 from typing import NoReturn
 
 from kinverify.model.errors import InputError
 from kinverify.model.formula_text import formula_text
-from kinverify.model.formulas import FUNCTIONS, Apply, Comparison, Formula, Name, Number
-from kinverify.model.limits import MAX_FORMULA_DEPTH
+from kinverify.model.formulas import FUNCTIONS, ONE, ZERO, Apply, Comparison, Formula, Name, Number
 from kinverify.model.numbers import read_number
+from kinverify.model.parsing import FUNCTION_ALIASES, RELATIONS
 from kinverify.verify.bounds.reading.draft.marks import (
     MEDIUM_SPACE,
     OPENERS,
-    RELATIONS,
     Mark,
     Marks,
+    refuse_deep,
     written,
 )
 from kinverify.verify.bounds.reading.draft.stream import refuse
@@ -29,11 +28,9 @@ _ENCLOSING = {
 }
 _EXTREMES = {r"\wedge": "min", r"\vee": "max"}
 _PRODUCTS = {r"\cdot": "*", "*": "*", "/": "/"}
-_ALIASES = {"ln": "log", "arctan": "atan"}
 _ENDS_PRODUCT = ("", "+", "-", ",", r"\in", *RELATIONS, *_EXTREMES, *_PRODUCTS, *OPENERS.values())
 _VAGUE = (r"\lesssim", r"\gtrsim", r"\approx", r"\sim", r"\simeq", r"\ll", r"\gg", r"\asymp")
 _POSITIVE_PART = [Mark(script, ((Mark("+"),),)) for script in "_^"]
-_ONE = Number(Fraction(1))
 
 
 def _apply(operator: str, *arguments: Formula) -> Formula:
@@ -198,12 +195,11 @@ class Grammar:
 
     def power(self) -> Formula:
         start, self.depth = self.position, self.depth + 1
-        if self.depth > MAX_FORMULA_DEPTH:
-            refuse(self.mark.place, f"is nested deeper than the limit of {MAX_FORMULA_DEPTH}")
+        refuse_deep(self.mark.place, self.depth)
         first, base = self.mark, self.atom()
         if first.text in OPENERS and self.mark in _POSITIVE_PART:
             self.advance()
-            base = _apply("max", base, Number(Fraction(0)))
+            base = _apply("max", base, ZERO)
         if script := self.accept("^"):
             exponent = self.whole(script.parts[0])
             if isinstance(base, Name) and re.fullmatch(r"\(\w+\)", written(script.parts[0])):
@@ -213,7 +209,7 @@ class Grammar:
                 top, bottom = base.arguments
                 raised = _apply("/", _apply("^", top, exponent), bottom)
                 self.ambiguous(start, _apply("^", base, exponent), raised)
-            is_euler = base == _apply("exp", _ONE) and self.position == start + 2
+            is_euler = base == _apply("exp", ONE) and self.position == start + 2
             base = _apply("exp", exponent) if is_euler else _apply("^", base, exponent)
         if self.mark.text in ("^", "_", "'"):
             self.fail("an operator")
@@ -232,7 +228,7 @@ class Grammar:
         if mark.text in _ENDS_PRODUCT or mark.text in _VAGUE:
             self.fail("a number or a symbol")
         self.advance()
-        function = _ALIASES.get(mark.word, mark.word)
+        function = FUNCTION_ALIASES.get(mark.word, mark.word)
         if function in FUNCTIONS or function in self.symbols.vocabulary.functions:
             return self.call(function, start)
         if mark.text == r"\frac":
@@ -241,7 +237,7 @@ class Grammar:
             index, radicand = mark.parts
             root = self.whole(radicand)
             if index:
-                return _apply("^", root, _apply("/", _ONE, self.whole(index)))
+                return _apply("^", root, _apply("/", ONE, self.whole(index)))
             return _apply("sqrt", root)
         if mark.text == "{":
             return self.group(mark, start)
@@ -249,7 +245,7 @@ class Grammar:
             if mark.text == r"\pi":
                 return Name("pi")
             if "e" in (mark.text, mark.word):
-                return _apply("exp", _ONE)
+                return _apply("exp", ONE)
         return self.unknown(start)
 
     def group(self, mark: Mark, start: int) -> Formula:
@@ -375,7 +371,7 @@ class Grammar:
 
     def bare_argument(self, name: str, start: int) -> Formula:
         argument = self.power()
-        is_function = _ALIASES.get(self.mark.word, self.mark.word) in FUNCTIONS
+        is_function = FUNCTION_ALIASES.get(self.mark.word, self.mark.word) in FUNCTIONS
         if self.mark.text == "/" or (self.is_juxtaposed() and not is_function):
             joined = "/" if self.accept("/") else "*"
             last = self.power()

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from kinverify.model.limits import MAX_FORMULA_DEPTH
+from kinverify.model.parsing import RELATIONS
 from kinverify.model.tokens import spell_out
 from kinverify.verify.bounds.reading.draft.stream import TexToken, TokenStream, refuse
 
 # Widths of spaces, in eighteenths of a quad.
 MEDIUM_SPACE, WIDE_SPACE = 5, 10
-RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
 OPENERS = {"(": ")", "[": "]", r"\{": r"\}", r"\lvert": r"\rvert"}
 OPENERS |= {r"\lVert": r"\rVert", r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
 
@@ -26,13 +26,13 @@ _SYNONYMS = {
     **dict.fromkeys((*_commands("ne neq"), "≠"), "!="),
     **dict.fromkeys((*_commands("cdot times"), "·", "×", "⋅"), r"\cdot"),
     **dict.fromkeys(_commands("dfrac tfrac cfrac nicefrac sfrac"), r"\frac"),
-    **dict.fromkeys(_commands("vert"), "|"),
-    **dict.fromkeys(_commands("Vert"), r"\|"),
     **dict(zip(_commands("lt gt div slash ast"), ("<", ">", "/", "/", "*"), strict=True)),
     **dict(zip(_commands("lbrace rbrace lbrack rbrack"), (r"\{", r"\}", "[", "]"), strict=True)),
     **dict.fromkeys(_commands("coloneqq coloneq eqqcolon triangleq"), "=="),
     **dict.fromkeys(_commands("implies Rightarrow Longrightarrow"), r"\mathrm{then}"),
     r"\forall": r"\mathrm{forall}",
+    r"\vert": "|",
+    r"\Vert": r"\|",
     r"\colon": ":",
     r"\land": r"\wedge",
     r"\lor": r"\vee",
@@ -105,9 +105,14 @@ def written(marks: Iterable[Mark]) -> str:
     )
 
 
+def refuse_deep(place: str, depth: int) -> None:
+    if depth > MAX_FORMULA_DEPTH:
+        refuse(place, f"is nested deeper than the limit of {MAX_FORMULA_DEPTH}")
+
+
 def read_marks(tokens: Sequence[TexToken], depth: int = 0) -> Marks:
-    if depth > MAX_FORMULA_DEPTH and tokens:
-        refuse(tokens[0].place, f"is nested deeper than the limit of {MAX_FORMULA_DEPTH}")
+    if tokens:
+        refuse_deep(tokens[0].place, depth)
     stream, space = TokenStream(tokens), 0
     marks: list[Mark] = []
     for token in stream:
@@ -128,8 +133,7 @@ def _marks_of(token: TexToken, stream: TokenStream, depth: int) -> Iterable[Mark
         argument = stream.argument(token)
         # As in x_\mathrm{max} and e^\frac{a}{b}, a command takes its own arguments with it.
         if len(argument) == 1 and argument[0].text.startswith("\\"):
-            if depth > MAX_FORMULA_DEPTH:
-                refuse(token.place, f"is nested deeper than the limit of {MAX_FORMULA_DEPTH}")
+            refuse_deep(token.place, depth)
             inner = _marks_of(argument[0], stream, depth + 1)
             return tuple(replace(mark, place=token.place) for mark in inner)
         return read_marks(argument, depth)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from kinverify.model.parsing import RELATIONS
 from kinverify.verify.bounds.reading.draft.marks import (
     OPENERS,
-    RELATIONS,
     WIDE_SPACE,
     Mark,
     Marks,

@@ -1,13 +1,16 @@
-"""Different seeds must share no noise, at any lag and between any coordinates."""
+"""Different seeds must share no noise, and neither must the chains of one batch."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.probe.prober import RUNAWAY, Prober
-from kinverify.verify.auditing.probe.settings import Array, ProbeSetting
+from kinverify.verify.auditing.probe.settings import WIDE, WIDEST, ProbeSetting
 from kinverify.verify.auditing.probe.subjects import SEED_LIMIT
-from kinverify.verify.auditing.results import AuditFinding, Criteria
+from kinverify.verify.auditing.probe.uniforms import stays
+from kinverify.verify.auditing.results import AuditFinding
 
 # Neighbours, and seeds that are the same once cut down to 8 or 16 bits.
 _GAPS = (1, -1, 2, -2, 2**8, 2**16)
@@ -15,27 +18,22 @@ _GAPS = (1, -1, 2, -2, 2**8, 2**16)
 _SHORT_RUN, _LONG_RUN = 1_500, 4_200
 # A function gets a new seed at each call, and these are this far apart.
 _STRIDE = 100_003
+_BATCH_CALLS = 3_000
 
 
-def seed_findings(
-    prober: Prober, setting: ProbeSetting, criteria: Criteria
-) -> Iterator[AuditFinding]:
-    subject = prober.subject
+def seed_findings(prober: Prober) -> Iterator[AuditFinding]:
+    subject, criteria, setting = prober.subject, prober.criteria, prober.design.first(WIDE)
     if not (subject.takes("seed") and setting.gamma):
         return
     is_per_call = "seed" in subject.step_keywords
     short = -(-_SHORT_RUN // setting.dimension)
-    long = (
-        short
-        if is_per_call
-        else max(short, _LONG_RUN if not criteria.samples else criteria.samples // 48)
-    )
+    long = short if is_per_call else max(short, (criteria.samples or 0) // WIDEST or _LONG_RUN)
     seed = int(prober.points.integers(3, SEED_LIMIT - 2**17 - short * _STRIDE))
     if subject.takes("h"):
         # Here a step is nearly all noise, and a Metropolis test nearly always accepts.
         setting = setting.with_step(0.01)
 
-    def noise(seed: int, steps: int) -> Array:
+    def noise(seed: int, steps: int) -> Floats:
         if is_per_call:
             starts = prober.point(steps * setting.size).reshape(steps, -1)
             runs = (prober.start(setting, z, seed=seed + n * _STRIDE) for n, z in enumerate(starts))
@@ -58,7 +56,7 @@ def seed_findings(
             return
 
 
-def _signs(starts: Array, ends: Array, setting: ProbeSetting) -> Array:
+def _signs(starts: Floats, ends: Floats, setting: ProbeSetting) -> Floats:
     """Of what the last variable gains beyond a linear function of its coordinate's state."""
     size = setting.dimension
     signs = np.zeros((len(starts), size))
@@ -71,7 +69,7 @@ def _signs(starts: Array, ends: Array, setting: ProbeSetting) -> Array:
     return signs
 
 
-def _shared(long: Array, short: Array, level: float) -> tuple[int, int] | None:
+def _shared(long: Floats, short: Floats, level: float) -> tuple[int, int] | None:
     """The shift in steps and in coordinates at which two runs are alike, if there is one.
 
     Hoeffding's bound, with room for signs that depend on their neighbours in a run.
@@ -86,3 +84,28 @@ def _shared(long: Array, short: Array, level: float) -> tuple[int, int] | None:
         for place, size in zip(np.unravel_index(np.argmax(sums), shape), shape, strict=True)
     )
     return steps, coordinates
+
+
+def batch_findings(prober: Prober) -> Iterator[AuditFinding]:
+    """From one start the chains are alike in law, so two of them agree only as chance has it."""
+    if (prober.subject.batch or 1) < 2:
+        return
+    from scipy.stats import hypergeom
+
+    # A long step from near the centre, which a Metropolis test neither always passes nor fails.
+    usual = prober.design.first()
+    setting, start = usual.with_well(1.6 * usual.stiffness), 0.3 * usual.cubic_start
+    ends = np.array([prober.start(setting, start).step_all() for _ in range(_BATCH_CALLS)])
+    is_rejected, last = stays(start, ends, setting).all(axis=-1), ends[..., -1]
+    traits: dict[str, Any] = {
+        "accept and reject together: do they share one uniform draw?": is_rejected,
+        "move together: do they share their noise?": last > np.median(last, axis=0),
+    }
+    for words, trait in traits.items():
+        first, others = trait[:, :1], trait[:, [1, -1]]
+        # Fisher's exact test, one-sided.
+        both = np.sum(first & others, axis=0)
+        chances = hypergeom.sf(both - 1, _BATCH_CALLS, first.sum(), others.sum(axis=0))
+        if chances.min() < prober.criteria.level / 4:
+            yield AuditFinding("batch", f"the chains of a batch {words}")
+            return
