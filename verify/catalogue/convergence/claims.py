@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from kinverify.verify.catalogue.claim_files import from_file
-from kinverify.verify.catalogue.statements import deferred
+from kinverify.verify.catalogue.statements import deferred, from_file
 from kinverify.verify.claims import Claim, Source
 from kinverify.verify.verdicts import Verdict
 

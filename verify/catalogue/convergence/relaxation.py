@@ -1,13 +1,12 @@
 """Relaxation times of the overdamped and the kinetic diffusion."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 import sympy
 from flint import arb
-from numpy.typing import NDArray
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.symbolic.algebra.zero_test import vanishes
 from kinverify.symbolic.closed_forms import transition
 from kinverify.symbolic.derivations.models import KINETIC
@@ -20,8 +19,6 @@ from kinverify.verify.catalogue.convergence.claims import FRICTION, KINETIC_RATE
 from kinverify.verify.catalogue.identities import as_sympy
 from kinverify.verify.claims import Effort
 from kinverify.verify.verdicts import Evidence
-
-Array: TypeAlias = "NDArray[np.float64]"
 
 # Coefficients of x^2 and x^4.
 _CONVEX = {"x^4/4": (0.0, 0.25), "x^2/2 + x^4/4": (0.5, 0.25), "x^4/4000": (0.0, 0.00025)}
@@ -63,7 +60,7 @@ def gaussian_relaxation(
     )
 
 
-def _gibbs_weights(quadratic: float, quartic: float) -> tuple[Array, Array]:
+def _gibbs_weights(quadratic: float, quartic: float) -> tuple[Floats, Floats]:
 
     reach = 1.5 * (100 / quartic) ** 0.25
     x = np.linspace(-reach, reach, _GRID_POINTS)
@@ -71,7 +68,7 @@ def _gibbs_weights(quadratic: float, quartic: float) -> tuple[Array, Array]:
     return x, weights / weights.sum()
 
 
-def _derivative_matrix(x: Array, weights: Array, size: int) -> Array:
+def _derivative_matrix(x: Floats, weights: Floats, size: int) -> Floats:
     """d/dx on the polynomials that are orthonormal under these weights, which are even."""
 
     values, slopes = np.zeros((2, size + 1, len(x)))
@@ -84,12 +81,12 @@ def _derivative_matrix(x: Array, weights: Array, size: int) -> Array:
     return (values[:size] * weights) @ slopes[:size].T
 
 
-def _poincare_constant(x: Array, weights: Array) -> float:
+def _poincare_constant(x: Floats, weights: Floats) -> float:
 
     return float(np.linalg.svd(_derivative_matrix(x, weights, 60), compute_uv=False)[-2] ** 2)
 
 
-def _kinetic_gap(x: Array, weights: Array, gamma: float, size: int) -> float:
+def _kinetic_gap(x: Floats, weights: Floats, gamma: float, size: int) -> float:
     """The spectral gap of the generator, by Galerkin's method with Hermite functions in v."""
 
     in_x, in_v = _derivative_matrix(x, weights, size), np.diag(np.sqrt(np.arange(1.0, size)), 1)

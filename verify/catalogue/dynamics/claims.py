@@ -1,7 +1,6 @@
 """The diffusion and its schemes: matrices, stationary laws and order."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import TypeAlias
 
 from kinverify.verify.catalogue.statements import TV, deferred
@@ -60,7 +59,7 @@ def _moments(name: str, source: Source, table: Mapping[str, tuple[str, ...]]) ->
         statement=_listed(table),
         hypotheses=(f"{_QUADRATIC}, with unit mass and temperature", "the step is stable"),
         source=source,
-        evidence=partial(deferred("dynamics.invariant_laws.moments"), table=table),
+        evidence=deferred("dynamics.invariant_laws.moments", table=table),
         expected=Verdict.PROVED,
         scope="quadratic potentials in one dimension, and every stable step",
     )

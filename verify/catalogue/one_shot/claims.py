@@ -13,6 +13,7 @@ EXACT_CONSTANT, OBABO_CONSTANT = "sqrt(6/pi)", "sqrt(2/pi)"
 DIFFUSION_SLOPE, OBABO_SLOPE = "-gamma", "-2*sinh(gamma*h/2)/h"
 LOSS = "1/h"
 OSCILLATING_LOSS = "1/sqrt(h)"
+_LIMIT = "one_shot.step_size_loss.loss_limit"
 _SECTION = Source("summary", "section 7.3")
 _FREE = "`alpha = 0`, under the iterated one-shot coupling, with `T = h*n`"
 
@@ -106,7 +107,7 @@ CLAIMS = (
         "`T` grows and then `h` falls to 0.",
         hypotheses=(_FREE, f"the gap is `(dx, {DIFFUSION_SLOPE}*dx)`"),
         source=_SECTION,
-        evidence=deferred("one_shot.step_size_loss.loss_for_the_exact_kernel"),
+        evidence=deferred(_LIMIT, scheme="exact", slope=DIFFUSION_SLOPE, constant=EXACT_CONSTANT),
         expected=Verdict.PROVED,
         scope="no force, in one dimension, and every friction",
         depends_on=("one-shot-formula",),
@@ -132,7 +133,7 @@ CLAIMS = (
         f"`{OBABO_CONSTANT}` as `T` grows and then `h` falls to 0.",
         hypotheses=(_FREE,),
         source=prompted_by("section 7.3"),
-        evidence=deferred("one_shot.step_size_loss.loss_for_obabo"),
+        evidence=deferred(_LIMIT, scheme="OBABO", slope=OBABO_SLOPE, constant=OBABO_CONSTANT),
         expected=Verdict.PROVED,
         scope="no force, in one dimension, and every friction",
         depends_on=("one-shot-formula",),

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import sympy
-from numpy.typing import NDArray
 from sympy import Determinant
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.simulation.statistics import binomial_interval
 from kinverify.symbolic.algebra.signs import is_positive
 from kinverify.symbolic.algebra.zero_test import vanishes
@@ -115,11 +115,8 @@ def one_shot_formula(effort: Effort, not_met: str = NOT_MET) -> Evidence:
 
 
 def one_shot_step(
-    gaps: NDArray[np.float64],
-    transition: NDArray[np.float64],
-    noise: NDArray[np.float64],
-    normals: NDArray[np.float64],
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    gaps: Floats, transition: Floats, noise: Floats, normals: Floats
+) -> tuple[Floats, Floats]:
     """Each gap after a reflection, and the chance that the step reflects instead of meeting.
 
     A second opinion on `simulate`, from the coupling's definition alone. Only the noise's

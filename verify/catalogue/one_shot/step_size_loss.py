@@ -21,15 +21,7 @@ from kinverify.verify.catalogue.cases import (
 )
 from kinverify.verify.catalogue.conclusions import Findings, Trial
 from kinverify.verify.catalogue.identities import as_sympy, small_step_limit
-from kinverify.verify.catalogue.one_shot.claims import (
-    DIFFUSION_SLOPE,
-    EXACT_CONSTANT,
-    LOSS,
-    OBABO_CONSTANT,
-    OBABO_SLOPE,
-    OSCILLATING_LOSS,
-    SCALED,
-)
+from kinverify.verify.catalogue.one_shot.claims import LOSS, OBABO_SLOPE, OSCILLATING_LOSS, SCALED
 from kinverify.verify.catalogue.three_routes import precise
 from kinverify.verify.catalogue.tv_bounds.fast_gap import horizon
 from kinverify.verify.claims import Effort
@@ -42,7 +34,7 @@ def _scaled(point: Case, probability: arb) -> arb:
     return parameter(point, "h") * (parameter(point, "gamma") * horizon(point)).exp() * probability
 
 
-def _limit(scheme: str, slope: str, constant: str) -> Evidence:
+def loss_limit(effort: Effort, scheme: str, slope: str, constant: str) -> Evidence:
 
     gap = sympy.Matrix([1, as_sympy(slope, gamma=GAMMA, h=H).rewrite(sympy.exp)])
     decay, x = sympy.exp(-GAMMA * H), sympy.Symbol("x")
@@ -74,18 +66,6 @@ def _limit(scheme: str, slope: str, constant: str) -> Evidence:
     return Findings(steps, {f"`{SCALED}` at `T = 10`": trials}, notes=(note,)).proof(
         "Theorem 5.1 gives a geometric sum, whose limit was taken exactly."
     )
-
-
-def loss_for_the_exact_kernel(
-    effort: Effort, slope: str = DIFFUSION_SLOPE, constant: str = EXACT_CONSTANT
-) -> Evidence:
-    return _limit("exact", slope, constant)
-
-
-def loss_for_obabo(
-    effort: Effort, slope: str = OBABO_SLOPE, constant: str = OBABO_CONSTANT
-) -> Evidence:
-    return _limit("OBABO", slope, constant)
 
 
 def loss_read_for_obabo(effort: Effort, gap: str = "1,-1", slow: str = _SLOW_PART) -> Evidence:

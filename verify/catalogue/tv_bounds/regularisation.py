@@ -7,7 +7,7 @@ from typing import Any
 
 from kinverify.verify.bounds.api import quantity_at
 from kinverify.verify.bounds.values import on_grid
-from kinverify.verify.catalogue.claim_files import from_file, stated_bound
+from kinverify.verify.catalogue.statements import from_file, stated_bound
 from kinverify.verify.claims import Claim, Effort, Source
 from kinverify.verify.verdicts import Evidence, Table, Verdict
 
