@@ -118,9 +118,9 @@ class Theorem:
     @cached_property
     def schemes(self) -> list[Scheme]:
         overrides = (one for one in self._nodes if isinstance(one, Override))
-        problems = (*self.problems, *map(self.problem.inside, overrides))
+        schemes = (*(one.scheme for one in self.problems), *map(self.problem.scheme_of, overrides))
         needs_one = any("h" in QUANTITIES[name].needs for name in self.quantities)
-        return list(dict.fromkeys(one.scheme for one in problems)) if needs_one else []
+        return list(dict.fromkeys(schemes)) if needs_one else []
 
     @property
     def has_overrides(self) -> bool:

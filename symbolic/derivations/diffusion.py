@@ -126,6 +126,7 @@ def motion(position: Expression) -> dict[Expression, Expression]:
     return {POSITION: position, VELOCITY: sympy.factor_terms(position.diff(T))}
 
 
+@cache
 def kernel(time: Expression) -> tuple[Expression, Expression]:
     """The transition matrix and the covariance over a time, piecewise over the regimes."""
     known = {**eigenvalues(), FREQUENCY: sympy.sqrt(ALPHA - CRITICAL)}

@@ -55,8 +55,10 @@ def _redrawn_mean(effort: Effort, point: Case) -> tuple[float, float]:
 
     transport, rng = coalescence_map(**point), np.random.default_rng(effort.seed)
     noise, fresh = rng.standard_normal((2, _REDRAWN_PAIRS, *transport.noise_shape))
-    accepted = -rng.exponential(size=len(noise)) < transport.log_likelihood_ratio(noise)
-    fresh[accepted] = transport(noise[accepted])
+    proposed = transport(noise)
+    log_ratio = (noise**2 - proposed**2).sum(axis=(1, 2, 3)) / 2
+    accepted = -rng.exponential(size=len(noise)) < log_ratio
+    fresh[accepted] = proposed[accepted]
     positions = transport.second_path(fresh)[:, -1, 0]
     return float(positions.mean()), float(positions.std() / math.sqrt(len(noise)))
 

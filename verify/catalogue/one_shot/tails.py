@@ -56,11 +56,12 @@ def _by_splitting(step: ClosedForm, rng: np.random.Generator) -> float:
         normals = ndtri((_LATTICE + rng.uniform()) % 1)
         gaps, rejection = one_shot_step(gaps, transition, noise, normals)
         ranks = np.argsort(np.einsum("ij,ij->i", gaps, gaps))
-        gaps, rejection = gaps[ranks], rejection[ranks]
-        apart *= rejection.mean()
+        share = rejection.mean()
+        apart *= share
         # Systematic resampling: each pair gets, on average, its share of the copies.
-        marks = (np.arange(_POPULATION) + rng.uniform()) * rejection.mean()
-        gaps = gaps[np.searchsorted(np.cumsum(rejection)[:-1], marks)]
+        marks = (np.arange(_POPULATION) + rng.uniform()) * share
+        copied = ranks[np.searchsorted(np.cumsum(rejection[ranks])[:-1], marks)]
+        gaps = gaps.take(copied, axis=0)
     return float(apart)
 
 
