@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -15,7 +16,7 @@ from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.parallel import Pool
 from kinverify.verify.bounds.cases import searched_cases, sufficient_cases
 from kinverify.verify.bounds.certify.certificates import Part
-from kinverify.verify.bounds.certify.replay.boxes import Replay
+from kinverify.verify.bounds.certify.replay.boxes import is_confirmed, sharing_steps
 from kinverify.verify.bounds.certify.subdivision import (
     CLOSED,
     MAX_LEVELS,
@@ -36,7 +37,7 @@ from kinverify.verify.verdicts import Evidence, Proof, Verdict
 # An argument's work is counted, so this only ends the recheck of a file that was not made here.
 _MOST_SECONDS = 1800
 _BOXES_A_TASK, _FIRST_BOXES = 500, 50
-_SPOTS_A_LEVEL = 4
+_BOXES_A_BATCH, _SPOTS_A_BATCH = 200_000, 64
 _UNCONFIRMED = "the claim is not confirmed on one of its boxes"
 
 
@@ -113,21 +114,21 @@ def _replayed(case: Problem, tree: Array, pool: Pool) -> bool:
         return True
     if (box := box_to_cover(case)) is None:
         raise _FlawError("no boxes can cover its ranges and its class of potentials")
-    is_met, replay = False, Replay(box)
+    is_met, confirms = False, partial(is_confirmed, box)
     # A claim is tightest on the last level, so a flaw most likely shows there, and at once.
     (deepest,) = deque(_closed_boxes(box, tree), maxlen=1)
-    if not replay.confirms(deepest[:_FIRST_BOXES]):
+    if not confirms(deepest[:_FIRST_BOXES]):
         raise _FlawError(_UNCONFIRMED)
     with progress("rechecking", int((tree == CLOSED).sum())) as advance:
-        for leaves in _closed_boxes(box, tree):
-            tasks = np.array_split(leaves, 1 + len(leaves) // _BOXES_A_TASK)
+        for leaves in _in_batches(_closed_boxes(box, tree)):
+            tasks = np.array_split(sharing_steps(box, leaves), 1 + len(leaves) // _BOXES_A_TASK)
             place = pool if len(tasks) > 1 else Pool()
-            with closing(place.map(replay.confirms, tasks)) as results:
-                for task, is_confirmed in zip(tasks, results, strict=True):
-                    if not is_confirmed:
+            with closing(place.map(confirms, tasks)) as results:
+                for task, is_closed in zip(tasks, results, strict=True):
+                    if not is_closed:
                         raise _FlawError(_UNCONFIRMED)
                     advance(len(task))
-            is_met = is_met or _has_a_point(box, leaves[:: 1 + len(leaves) // _SPOTS_A_LEVEL])
+            is_met = is_met or _has_a_point(box, leaves[:: 1 + len(leaves) // _SPOTS_A_BATCH])
     return is_met
 
 
@@ -146,6 +147,13 @@ def _closed_boxes(problem: Problem, tree: Array) -> Iterator[Array]:
         read, boxes = read + len(boxes), halves(problem, boxes, decisions)
     if read < len(tree):
         raise _FlawError("it has more decisions than boxes")
+
+
+def _in_batches(levels: Iterator[Array]) -> Iterator[Array]:
+    for batch in levels:
+        while len(batch) < _BOXES_A_BATCH and (level := next(levels, None)) is not None:
+            batch = np.concatenate([batch, level])
+        yield batch
 
 
 def _has_a_point(problem: Problem, boxes: Array) -> bool:

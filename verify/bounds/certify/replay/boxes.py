@@ -6,11 +6,12 @@ from itertools import zip_longest
 import numpy as np
 from flint import arb
 
-from kinverify.model.formulas import Comparison
+from kinverify.model.flows import STEP_PARAMETERS
+from kinverify.model.formulas import Comparison, Name
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.numeric.arithmetic.floats import Array
-from kinverify.verify.bounds.certify.replay.chains import NoStepsError, ReplayedChain
+from kinverify.verify.bounds.certify.replay.chains import NoStepsError, ReplayedChain, Savings
 from kinverify.verify.bounds.certify.replay.functions import PowerBalls
 from kinverify.verify.bounds.certify.replay.power_balls import (
     UNIT,
@@ -30,12 +31,23 @@ _MOST_EXTRA, _EXTRA_FOR_EACH = 40, 60
 _MOST_HALVINGS = 16
 
 
+def is_confirmed(problem: Problem, boxes: Array) -> bool:
+    return Replay(problem).confirms(boxes)
+
+
+def sharing_steps(problem: Problem, boxes: Array) -> Array:
+    """In an order that puts those with one step side by side."""
+    of_the_step = problem.reach(Name(name) for name in STEP_PARAMETERS)
+    sides = boxes[:, :, [name in of_the_step for name in problem.axes]]
+    return boxes[np.lexsort(sides.reshape(len(boxes), -1).T)] if sides.size else boxes
+
+
 class Replay:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.claims = problem, sufficient_claims(problem)
-        self.upper_only = only_bounded_above(problem)
         over_steps = {name for name in problem.quantities if "n" in problem.needs(name)}
-        self.motion_only = over_steps <= {"contraction", "w2", "mean_x", "mean_v"}
+        motion_only = over_steps <= {"contraction", "w2", "mean_x", "mean_v"}
+        self.savings = Savings(only_bounded_above(problem), motion_only)
         # Distances from a start have a second formula, for when the law is near its limit.
         self.has_two_formulas = any("x0" in problem.needs(name) for name in over_steps)
 
@@ -116,6 +128,8 @@ def _width(low: float, high: float) -> float:
 
 
 class _ReplaySheet(EnclosingSheet[PowerBall]):
+    arithmetic: PowerBalls
+
     def __init__(self, replay: Replay, box: Array, compares_formulas: bool = False) -> None:
         axes = replay.problem.axes
         given = {
@@ -132,6 +146,4 @@ class _ReplaySheet(EnclosingSheet[PowerBall]):
             return UNKNOWN, UNKNOWN
 
     def new_chain(self, scheme: Scheme, settings: Settings) -> ReplayedChain:
-        chain = ReplayedChain(scheme, self.arithmetic, self.reader(settings))
-        chain.upper_only, chain.motion_only = self.replay.upper_only, self.replay.motion_only
-        return chain
+        return ReplayedChain(scheme, self.arithmetic, self.reader(settings), self.replay.savings)

@@ -1,16 +1,19 @@
 """A linear chain on one box, which has a whole range of n."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 from flint import arb
 
+from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.matrices import Matrix, entrywise
 from kinverify.numeric.arithmetic.rounded import Step, power
-from kinverify.numeric.horizons import Horizon
+from kinverify.numeric.horizons import Horizon, step_horizons
 from kinverify.numeric.kernels import Kernel
-from kinverify.numeric.quantities.chains import LinearChain
+from kinverify.numeric.quantities.chains import LinearChain, Reader, once
+from kinverify.verify.bounds.certify.replay.functions import PowerBalls
 from kinverify.verify.bounds.certify.replay.power_balls import (
     UNKNOWN,
     Operand,
@@ -28,21 +31,54 @@ class NoStepsError(ArithmeticError):
     """The box may hold an n that is not allowed."""
 
 
-class ReplayedChain(LinearChain[PowerBall]):
-    # Whether an energy gets 0 for its lower end, which saves half of the work.
-    upper_only = False
-    # Whether only the transition of n steps is used, which is a third of the work.
-    motion_only = False
+@dataclass
+class Savings:
+    """The work that the chains of one claim can leave out, or share."""
 
-    @cached_property
+    # Whether an energy gets 0 for its lower end, which saves half of the work.
+    upper_only: bool
+    # Whether only the transition of n steps is used, which is a third of the work.
+    motion_only: bool
+    # Boxes that differ only in n, or in what the bound depends on, have one step. Its powers are
+    # kept by the enclosures of its parameters, with the first step in the place of the power 0.
+    powers: dict[Any, dict[int, Horizon[PowerBall]]] = field(default_factory=dict)
+
+
+class ReplayedChain(LinearChain[PowerBall]):
+    def __init__(
+        self, scheme: Scheme, arithmetic: PowerBalls, read: Reader[PowerBall], savings: Savings
+    ) -> None:
+        super().__init__(scheme, arithmetic, read)
+        self.savings = savings
+
+    @once
+    def _powers(self) -> dict[int, Horizon[PowerBall]]:
+        key = self.scheme, *(one.digits for one in self.parameters())
+        if key not in self.savings.powers:
+            steps = step_horizons(self.scheme, *self.parameters(), self.arithmetic)
+            self.savings.powers[key] = dict(enumerate(steps))
+        return self.savings.powers[key]
+
+    @once
+    def steps(self) -> tuple[Horizon[PowerBall], Horizon[PowerBall]]:
+        return self._powers[0], self._powers[1]
+
+    def _power(self, n: int) -> Horizon[PowerBall]:
+        """Of the later step, for n >= 1."""
+        if n not in self._powers:
+            last = 1 if n % 2 else n // 2
+            self._powers[n] = self._power(n - last).then(self._power(last))
+        return self._powers[n]
+
+    @once
     def whole(self) -> Horizon[PowerBall]:
-        if not self.motion_only:
+        if not self.savings.motion_only:
             return self.repeated(self.nothing, *self.steps)
         step, unknown = self.steps[1].transition, Matrix(*[UNKNOWN] * len(self.scheme.visible) ** 2)
         motion = self.repeated(self.nothing.transition, step, step)
         return Horizon(Kernel(motion, unknown), UNKNOWN, unknown, UNKNOWN)
 
-    @cached_property
+    @once
     def _range(self) -> tuple[int, int]:
         low, high = self.input("n").ends()
         if not (low > -1 and high < 2**60 and low.ceil() <= high.floor()):
@@ -69,13 +105,13 @@ class ReplayedChain(LinearChain[PowerBall]):
             return self.energy_over(self.whole, worst_gap=worst_gap)
         uppers = [self.energy_over(whole, worst_gap=worst_gap) for whole in self._best_prefixes]
         upper = min(uppers, key=lambda one: arb.pos_inf() if one is UNKNOWN else one.high)
-        if not self.upper_only:
-            lower = self.energy_over(power(self.steps[1], most), worst_gap=worst_gap)
+        if not self.savings.upper_only:
+            lower = self.energy_over(self._power(most), worst_gap=worst_gap)
             if lower is not UNKNOWN:
                 return merged(upper, lower)
         return upper.with_ends(arb(0), upper.high)
 
-    @cached_property
+    @once
     def _best_prefixes(self) -> tuple[Horizon[PowerBall], Horizon[PowerBall]]:
         """The least n; and of the powers on the way there, the one that promises least energy."""
 
@@ -83,7 +119,8 @@ class ReplayedChain(LinearChain[PowerBall]):
             size = lifted(whole.numerator.trace) / lifted(whole.determinant)
             return arb.pos_inf() if size is UNKNOWN else size.high
 
-        prefixes = list(_prefixes(self.steps[1], self._range[0]))
+        least = self._range[0]
+        prefixes = [self._power(least >> bits) for bits in reversed(range(least.bit_length()))]
         return prefixes[-1], min(prefixes, key=promise)
 
     def probability(self, tv: PowerBall, inputs: Callable[[], Iterable[PowerBall]]) -> PowerBall:
@@ -102,14 +139,6 @@ class ReplayedChain(LinearChain[PowerBall]):
         if most > _ONE_SHOT_STEPS and lower is UNKNOWN:
             lower = lifted(0)
         return merged(1 / sums[min(least, _ONE_SHOT_STEPS)], lower)
-
-
-def _prefixes(step: Step, n: int) -> Iterator[Step]:
-    """The powers n // 2^k, for falling k."""
-    yield (whole := step)
-    for bit in f"{n:b}"[1:]:
-        whole = whole.then(whole)
-        yield (whole := whole.then(step) if bit == "1" else whole)
 
 
 def _either(first: Step, second: Step) -> Step:

@@ -5,6 +5,7 @@ are valid, so floats may choose them. Only Arb computes the ends.
 """
 
 import operator
+from collections.abc import Hashable
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -64,6 +65,11 @@ class PowerBall:
 
     def with_ends(self, low: arb, high: arb) -> "PowerBall":
         return UNKNOWN if self is UNKNOWN else PowerBall(low, high, self.slopes)
+
+    @property
+    def digits(self) -> Hashable:
+        """Equal only for equal enclosures. Balls themselves have no hash."""
+        return None if self is UNKNOWN else (self.low.man_exp(), self.high.man_exp(), self.slopes)
 
     @property
     def is_zero(self) -> bool:
