@@ -7,9 +7,9 @@ from itertools import pairwise
 from math import factorial
 from typing import TypeVar
 
-from flint import arb, arb_series, ctx, fmpq, fmpq_series
+from flint import arb, arb_series, fmpq, fmpq_series
 
-from kinverify.model.threads import PROCESS_STATE
+from kinverify.model.precision import working_precision
 from kinverify.symbolic.algebra.inequalities.bounds import (
     NONNEGATIVE,
     POSITIVE,
@@ -72,7 +72,7 @@ class Atom:
             return Bounds(low, high)
         width = argument.width
         if self.function != "abs" and width is not None and width < fmpq(1, 2**80):
-            with PROCESS_STATE, ctx.workprec(_BITS):
+            with working_precision(_BITS):
                 image &= self._enclosed(argument, bits=128)
         return image
 
@@ -80,8 +80,7 @@ class Atom:
         """A formula that equals the atom for some value of the unknown within the bounds."""
         if self.function == "floor":
             return self.argument - unknown, Bounds(fmpq(0), _ONE, high_is_open=True)
-        # Other threads wait while flint's one precision is changed.
-        with PROCESS_STATE, ctx.workprec(_BITS):
+        with working_precision(_BITS):
             low, high = argument.low, argument.high
             if low is not None and high is not None and 0 < high - low <= 2:
                 found = self._taylor(low, high, unknown, order)

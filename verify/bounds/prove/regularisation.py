@@ -23,10 +23,11 @@ from kinverify.symbolic.algebra.inequalities.domains import Domain
 from kinverify.symbolic.algebra.inequalities.prover import Level
 from kinverify.verify.bounds.monotonicity import Bounding
 from kinverify.verify.bounds.problem import Problem, quantity_of
-from kinverify.verify.bounds.prove.arguments import Argument, Obligation
+from kinverify.verify.bounds.prove.arguments import Argument, Obligation, all_signs
 from kinverify.verify.bounds.prove.attempts import holds
 from kinverify.verify.bounds.prove.bridge_lemmas import SLOPE, BridgeStep, bridge_steps
 from kinverify.verify.bounds.prove.translation import Translation
+from kinverify.verify.bounds.search.bounding_box import occurs
 from kinverify.verify.bounds.solving import filled
 from kinverify.verify.catalogue import textbook
 
@@ -143,7 +144,13 @@ def _obligations(
     signs = [one for link in dict.fromkeys(needs) for one in translation.conditions(link)]
     signs += translation.terms.take_conditions()
     yield Obligation.of_signs("both sides are defined on the whole region", signs)
-    words = f"the claim follows if `tv_slope_lipschitz <= {SLOPE}`"
-    yield Obligation.of_signs(words, conditions)
+    problem = translation.problem
+
+    def follows(domain: Domain) -> Outcome:
+        # The algebra takes a second to fail where a sample takes milliseconds.
+        is_false = problem.potential is None and occurs(problem, stronger.right, stronger.left)
+        return Outcome.FAILS if is_false else all_signs(domain, conditions)
+
+    yield Obligation(f"the claim follows if `tv_slope_lipschitz <= {SLOPE}`", follows)
     for step in bridge_steps(_OBABO):
         yield Obligation(step.words, partial(_lemma, step))

@@ -99,7 +99,7 @@ def refuse_faulty_ends(problem: Problem) -> None:
     for name in filter(problem.spans.__contains__, POSITIVE):
         # A quantity has no value there, so only the other hypotheses can rule it out.
         plain = (link for link in problem.hypotheses if not _needs_the_potential(problem, link))
-        if not is_nonnegative(problem, Name(name)) and _occurs(
+        if not is_nonnegative(problem, Name(name)) and occurs(
             earlier.assuming(*plain), Name(name), ZERO
         ):
             raise InputError(
@@ -109,11 +109,11 @@ def refuse_faulty_ends(problem: Problem) -> None:
 
 
 def _require_order(problem: Problem, fault: str, low: Formula, high: Formula) -> None:
-    if not _occurs(problem, low, high) and _occurs(problem, high, low):
+    if not occurs(problem, low, high) and occurs(problem, high, low):
         raise InputError(f"{fault}: {formula_text(low)} is never below {formula_text(high)}")
 
 
-def _occurs(problem: Problem, smaller: Formula, larger: Formula) -> bool:
+def occurs(problem: Problem, smaller: Formula, larger: Formula) -> bool:
     """Whether a sample finds a point of the region where one formula is below the other."""
     region = replace(problem, claims=(), potential=None).assuming(Comparison(smaller, "<", larger))
     box = in_one_box(region)
