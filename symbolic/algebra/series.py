@@ -11,11 +11,7 @@ from kinverify.symbolic.algebra.factoring import written
 from kinverify.symbolic.algebra.ratios import Polynomial, Ratio
 from kinverify.symbolic.algebra.zero_test import Definitions, Field
 from kinverify.symbolic.errors import ExpansionError
-from kinverify.symbolic.symbols import (
-    GAMMA,
-    Expression,
-    H,
-)
+from kinverify.symbolic.symbols import GAMMA, Expression, H
 
 
 def taylor(expression: Expression, definitions: Definitions, terms: int) -> list[Expression]:

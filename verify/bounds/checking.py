@@ -60,11 +60,8 @@ def gather(
     if effort.certificate is not None:
         parts = [part for judgement in judgements for part in judgement.parts or [None]]
         is_covered = evidence.verdict.is_at_least(Verdict.CERTIFIED)
-        if (
-            is_covered
-            and all(one is not None for one in parts)
-            and problems[0].curvature not in fixed
-        ):
+        is_covered &= all(one is not None for one in parts)
+        if is_covered and problems[0].curvature not in fixed:
             stored = _stored(entries, problems[0], judges[0].stated)
             certificates.save(effort.certificate, stored, parts)
         else:

@@ -17,6 +17,7 @@ from kinverify.verify.bounds.evaluate.points import State
 from kinverify.verify.bounds.examining import finding_at
 from kinverify.verify.bounds.problem import Point, Problem, sides
 from kinverify.verify.bounds.prove.api import prove
+from kinverify.verify.bounds.prove.attempts import joined
 from kinverify.verify.bounds.search.bounding_box import box_to_cover
 from kinverify.verify.bounds.search.explorer import Example
 from kinverify.verify.verdicts import Proof, Verdict
@@ -81,10 +82,7 @@ def establish(
         Verdict.PROVED if is_proved else Verdict.CERTIFIED,
         f"The hypotheses fall into {len(cases)} cases. "
         + " ".join(dict.fromkeys(one.summary for one in results)),
-        Proof(
-            steps=tuple(step for one in results for step in one.proof.steps),
-            assumes=tuple(dict.fromkeys(each for one in results for each in one.proof.assumes)),
-        ),
+        joined([one.proof for one in results]),
         tuple(part for one in results for part in one.parts),
         sum(one.boxes for one in results),
     )

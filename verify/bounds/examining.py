@@ -19,6 +19,11 @@ def finding_at(problem: Problem, point: Point, precisions: tuple[int, ...] = PRE
     return examine(problem, point, (*precisions, _FOR_CONSTANTS) if is_cheap else precisions)
 
 
+def first_look(problem: Problem, point: Point) -> Finding:
+    """As `finding_at`, but with only the cheapest bracket of each worst case."""
+    return finding_at(problem, point, PRECISIONS[: 1 if problem.potential else None])
+
+
 def sheet_at(problem: Problem, points: Array) -> BoxSheet:
     sheet = BoxSheet.at(problem, points)
     return EstimateSheet(problem, sheet.names, sheet.count) if problem.potential else sheet

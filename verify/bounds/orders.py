@@ -9,15 +9,7 @@ import sympy
 
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.formula_text import formula_text
-from kinverify.model.formulas import (
-    ONE,
-    ZERO,
-    Apply,
-    Comparison,
-    Formula,
-    Name,
-    Number,
-)
+from kinverify.model.formulas import ONE, ZERO, Apply, Comparison, Formula, Name, Number
 from kinverify.model.schemes import Scheme
 from kinverify.symbolic.algebra.formulas import to_sympy
 from kinverify.symbolic.closed_forms import MAX_UNROLLED_STEPS, is_expandable

@@ -1,6 +1,6 @@
 """A claim about one scheme, in the form that the search, the certifier and the prover share."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -210,42 +210,29 @@ class Problem:
         """The parameters that a quantity depends on, for this scheme."""
         return QUANTITIES[quantity].needs_for(self.scheme)
 
-    def inputs(self, name: str, replaced: Collection[str] = ()) -> set[str]:
-        """The names that a definition or a quantity uses directly."""
-        if name in self.definitions:
-            return self.direct_inputs(self.definitions[name])
-        found: set[str] = set()
-        for need in self.needs(name) if name in QUANTITIES and name not in self.given else ():
-            start = {"x0": self.start_x, "v0": self.start_v}.get(need)
-            if start and self.dimension:
+    def _inputs_of(self, call: Override) -> set[str]:
+        """The names that a quantity reads, but for those that the call sets."""
+        found, starts = set[str](), {"x0": self.start_x, "v0": self.start_v}
+        for need in self.needs_of(call):
+            if need in starts and self.dimension:
                 found.add(self.dimension)
-            if need not in replaced:
-                parts = (start.mean, start.deviation) if start else (Name(need),)
-                found.update(*map(names_in, parts))
+            if need not in dict(call.settings):
+                law = starts.get(need) or StartLaw(Name(need))
+                found |= names_in(law.mean) | names_in(law.deviation)
         return found
 
     def direct_inputs(self, formula: Formula) -> set[str]:
         """The names in a formula, with the quantities that it calls and their inputs."""
-        if isinstance(formula, Name):
-            is_quantity = formula.name in QUANTITIES and formula.name not in self.given
-            return {formula.name, *(self.inputs(formula.name) if is_quantity else ())}
-        found = set[str]().union(*map(self.direct_inputs, parts_of(formula)))
-        if isinstance(formula, Override):
-            inputs = self.inside(formula).inputs(formula.quantity, dict(formula.settings))
-            return found | inputs | {formula.quantity}
-        if isinstance(formula, Apply) and formula.operator in QUANTITIES:
-            return found | self.inputs(formula.operator) | {formula.operator}
-        return found
+        found = {formula.name} if isinstance(formula, Name) else set[str]()
+        if call := quantity_of(self, formula):
+            found |= {call.quantity, *self._inputs_of(call)}
+        return found.union(*map(self.direct_inputs, parts_of(formula)))
 
     def scheme_of(self, call: Override | None) -> Scheme:
         return read_linear_scheme(call.scheme) if call and call.scheme else self.scheme
 
     def needs_of(self, call: Override) -> tuple[str, ...]:
         return QUANTITIES[call.quantity].needs_for(self.scheme_of(call))
-
-    def inside(self, override: Override) -> "Problem":
-        """This problem, for the scheme that an override names."""
-        return replace(self, scheme=self.scheme_of(override)) if override.scheme else self
 
     def meaning(self, formula: Formula) -> Formula:
         """What a defined name stands for. Any other formula stands for itself."""
@@ -260,7 +247,7 @@ class Problem:
         while pending:
             found.add(name := pending.pop())
             if name in self.definitions:
-                pending |= self.inputs(name) - found
+                pending |= self.direct_inputs(self.definitions[name]) - found
         return found
 
 

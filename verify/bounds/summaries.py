@@ -13,17 +13,12 @@ from kinverify.verify.bounds.over_class.brackets import OPEN, BracketSheet
 from kinverify.verify.bounds.problem import Point, Problem, Range, sides
 from kinverify.verify.bounds.reading.equalities import unsolved_equation
 from kinverify.verify.bounds.search.bounding_box import is_bounded
-from kinverify.verify.bounds.search.counterexamples import Search
+from kinverify.verify.bounds.search.counterexamples import Search, is_strict_but_tied
 from kinverify.verify.bounds.search.explorer import Example
 from kinverify.verify.bounds.search.scoring import bound_on_rate
 from kinverify.verify.bounds.search.unit_cube import REACH, Region, rounded
 from kinverify.verify.bounds.vocabulary import MAX_CLAIM_STEPS, PARAMETERS
-from kinverify.verify.bounds.wording import (
-    digits_of,
-    link_text,
-    point_text,
-    range_text,
-)
+from kinverify.verify.bounds.wording import digits_of, link_text, point_text, range_text
 from kinverify.verify.verdicts import Evidence, Verdict
 
 _WEAKEST_LAST = (
@@ -61,11 +56,8 @@ def of_one_point(problem: Problem, finding: Finding) -> Evidence:
     if finding.reason == OPEN:
         return Evidence(Verdict.UNDECIDED, f"It is not settled: {OPEN}.", values=values)
     summary = "The two sides agree to the highest working precision, which is no proof."
-    return Evidence(
-        Verdict.TESTED if _is_agreement(problem, finding) else Verdict.UNDECIDED,
-        summary,
-        values=values,
-    )
+    verdict = Verdict.TESTED if _is_agreement(problem, finding) else Verdict.UNDECIDED
+    return Evidence(verdict, summary, values=values)
 
 
 def _is_agreement(problem: Problem, tie: Finding) -> bool:
@@ -86,11 +78,7 @@ def of_search(problem: Problem, found: Search) -> Evidence:
         return Evidence(Verdict.UNDECIDED, summary + undefined)
     if found.touching is not None and any(link.relation == "<" for link in problem.claims):
         tie = finding_at(problem, found.touching)
-        if (
-            tie.state is State.TIED
-            and tie.reason != OPEN
-            and problem.claims[tie.link].relation == "<"
-        ):
+        if is_strict_but_tied(problem, tie):
             summary = (
                 "The inequality is strict, but its sides agree to the highest working precision "
                 f"near {_roughly(found.touching)}."

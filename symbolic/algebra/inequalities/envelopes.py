@@ -10,12 +10,7 @@ from typing import TypeVar
 from flint import arb, arb_series, fmpq, fmpq_series
 
 from kinverify.model.precision import working_precision
-from kinverify.symbolic.algebra.inequalities.bounds import (
-    NONNEGATIVE,
-    POSITIVE,
-    Bounds,
-    magnitude,
-)
+from kinverify.symbolic.algebra.inequalities.bounds import NONNEGATIVE, POSITIVE, Bounds, magnitude
 from kinverify.symbolic.algebra.ratios import Ratio
 
 Argument = TypeVar("Argument", arb, arb_series)

@@ -29,6 +29,7 @@ from kinverify.verify.bounds.evaluate.points import State, examine
 from kinverify.verify.bounds.examining import finding_at
 from kinverify.verify.bounds.problem import Problem
 from kinverify.verify.bounds.prove.api import prove
+from kinverify.verify.bounds.prove.attempts import joined
 from kinverify.verify.bounds.scope import scope_of
 from kinverify.verify.bounds.search.bounding_box import box_to_cover
 from kinverify.verify.bounds.search.counterexamples import search
@@ -72,14 +73,8 @@ def rechecked(problems: Sequence[Problem], parts: Sequence[Part], pool: Pool) ->
             f"The certificate's {count:,} boxes cover the region, and each was enclosed anew, in "
             "Arb alone."
         )
-    steps = dict.fromkeys(step for proof in proofs for step in proof.steps)
-    assumes = dict.fromkeys(one for proof in proofs for one in proof.assumes)
-    return Evidence(
-        Verdict.CERTIFIED,
-        " ".join(sentences),
-        scope=scope_of(problems[0], Verdict.CERTIFIED),
-        proof=Proof(tuple(steps), assumes=tuple(assumes)),
-    )
+    scope = scope_of(problems[0], Verdict.CERTIFIED)
+    return Evidence(Verdict.CERTIFIED, " ".join(sentences), scope=scope, proof=joined(proofs))
 
 
 def _argued_again(case: Problem, record: Mapping[str, object]) -> Proof:

@@ -71,12 +71,8 @@ class BracketSheet(PointSheet):
         numbers = gamma, h, *map(self.value, (potential.low, potential.high, *call.arguments))
         if gamma <= 0 or h <= 0:
             raise UndefinedError("`gamma` or `h` is not positive")
-        if not (
-            isinstance(n, Fraction)
-            and gamma > 0
-            and h > 0
-            and all(self.lift(one).is_finite() for one in numbers)
-        ):
+        is_finite = all(self.lift(one).is_finite() for one in numbers)
+        if not (isinstance(n, Fraction) and gamma > 0 and h > 0 and is_finite):
             raise UndefinedError(BEYOND)
         if not 0 <= n <= MAX_CLAIM_STEPS:
             raise UndefinedError(f"`n` is not between 0 and {MAX_CLAIM_STEPS:.0e}")

@@ -1,6 +1,5 @@
 """Worst cases at many points at once, in floats. They guide a search, and decide nothing."""
 
-from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +8,7 @@ from kinverify.model.formulas import ONE, Formula, Override
 from kinverify.numeric.arithmetic.enclosures import Array, Enclosure
 from kinverify.numeric.worst_case.estimates import log_contraction, log_rate
 from kinverify.verify.bounds.evaluate.boxes import BoxSheet
-from kinverify.verify.bounds.over_class.reductions import call_over_class, input_of, is_worst_case
+from kinverify.verify.bounds.over_class.reductions import input_of, is_worst_case
 
 # What rounding may add to the logarithm, for each step and in all.
 _STEP_ERROR, _RELATIVE_ERROR = 2e-15, 1e-11
@@ -19,10 +18,9 @@ _CURVATURES = np.linspace(0, 1, 9)
 
 
 class EstimateSheet(BoxSheet):
-    def value(self, formula: Formula) -> Fraction | Enclosure:
-        call = call_over_class(self.problem, formula)
-        if call is None or not is_worst_case(self.problem, formula):
-            return super().value(formula)
+    def quantity(self, call: Override) -> Enclosure:
+        if not is_worst_case(self.problem, call):
+            return super().quantity(call)
         if call not in self._estimates:
             self._estimates[call] = self._estimate(call)
         return self._estimates[call]

@@ -17,11 +17,12 @@ from kinverify.verify.bounds.over_class.reductions import (
     calls_in,
 )
 from kinverify.verify.bounds.problem import Problem, Span, sides
+from kinverify.verify.bounds.prove.attempts import joined
 from kinverify.verify.bounds.prove.regularisation import COALESCENCE_ASSUMES
 from kinverify.verify.bounds.search.explorer import Example
 from kinverify.verify.bounds.summaries import parameters_at, side_values
 from kinverify.verify.bounds.wording import digits_of, link_text, point_text
-from kinverify.verify.verdicts import Evidence, Table
+from kinverify.verify.verdicts import Evidence, Proof, Table
 
 _MOST_ROWS = 64
 _BOUNDS = {
@@ -54,9 +55,7 @@ def no_upper_end(stated: Problem) -> str:
 def through_upper_ends(stated: Problem, evidence: Evidence) -> Evidence:
     step = f"It is enough to show the claim with {_bounds_text(stated)} in its place."
     used = COALESCENCE_ASSUMES if {"tv", "tv_slope"} & set(_of_laws(stated)) else ()
-    assumes = tuple(dict.fromkeys((*used, *evidence.proof.assumes)))
-    proof = replace(evidence.proof, steps=(step, *evidence.proof.steps), assumes=assumes)
-    return replace(evidence, proof=proof)
+    return replace(evidence, proof=joined([Proof((step,), assumes=used), evidence.proof]))
 
 
 def only_the_bound_fails(stated: Problem, example: Example) -> str:
@@ -70,23 +69,18 @@ def only_the_bound_fails(stated: Problem, example: Example) -> str:
 
 def two_readings(stated: Problem, case: Problem, witness: Example) -> str | None:
     """A lower bound that one quadratic violates may have been meant of the worst potential."""
-    call = stated.potential and bounds_one_distance_below(
-        stated, stated.claims[witness.finding.link]
-    )
-    if not call or stated.potential is None:
+    if stated.potential is None:
         return None
-    link, point = stated.claims[witness.finding.link], parameters_at(stated, case, witness.point)
+    link = stated.claims[witness.finding.link]
+    if not (call := bounds_one_distance_below(stated, link)):
+        return None
+    point = parameters_at(stated, case, witness.point)
     spans = {name: Span.between(point[name], point[name]) for name in stated.spans if name in point}
     at_point = replace(stated, claims=(link,), hypotheses=(), spans=spans)
     highest = by_upper_ends(at_point, lower_too=True) if len(spans) == len(stated.spans) else None
     if highest is not None and finding_at(highest, {}).state is State.FAILS:
         return None
-    example = Override(
-        call.quantity,
-        call.arguments,
-        (*call.settings, ("alpha", stated.potential.low)),
-        call.scheme,
-    )
+    example = replace(call, settings=(*call.settings, ("alpha", stated.potential.low)))
     return (
         f"The lower bound {link_text(link)} fails on the quadratic with {point_text(point)}, so it "
         "is false of every potential in the class. It may still be true of the worst one. To claim "

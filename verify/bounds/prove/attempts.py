@@ -40,6 +40,13 @@ class Attempt:
     holds_where_defined: bool = False
 
 
+def joined(proofs: Sequence[Proof]) -> Proof:
+    """One after the other, with nothing said twice."""
+    steps = dict.fromkeys(step for proof in proofs for step in proof.steps)
+    assumes = dict.fromkeys(one for proof in proofs for one in proof.assumes)
+    return Proof(tuple(steps), assumes=tuple(assumes))
+
+
 @dataclass
 class _Progress:
     """How far one argument has come."""
@@ -50,6 +57,11 @@ class _Progress:
     current: Obligation | None = None
     outcome: Outcome = Outcome.OPEN
     where: str = ""
+
+    @property
+    def proof(self) -> Proof:
+        steps = *(f"{one[0].upper()}{one[1:]}." for one in self.shown), self.argument.conclusion
+        return Proof(tuple(filter(None, steps)), assumes=self.argument.assumes)
 
     def advance(self, domain: Domain) -> Outcome:
         self.pending = self.pending or iter(self.argument.obligations())
@@ -124,27 +136,18 @@ class ProofSearch:
         ways = [
             next(one for one in ways if one.outcome is Outcome.PROVED) for _, ways in self.tried
         ]
-        steps = [
-            step
-            for way in ways
-            for step in (
-                *(f"{one[0].upper()}{one[1:]}." for one in way.shown),
-                way.argument.conclusion,
-            )
-            if step
-        ]
         enclosed = " Arb enclosed the remainders of the Taylor series." if used_envelopes else ""
-        steps.append(
+        last = (
             "Each sign follows from exact Bernstein coefficients, with the hypotheses as "
             f"coordinates and vanishing factors divided out.{enclosed}"
         )
-        assumes = dict.fromkeys(one for way in ways for one in way.argument.assumes)
+        proof = joined([*(way.proof for way in ways), Proof((last,))])
         methods = " and ".join(dict.fromkeys(way.argument.method for way in ways))
         return Attempt(
             Verdict.CERTIFIED if used_envelopes else Verdict.PROVED,
             f"It holds {'' if used_envelopes else 'exactly '}on the whole region, by {methods}.",
-            Proof(tuple(dict.fromkeys(steps)), assumes=tuple(assumes)),
-            {"arguments": [way.argument.name for way in ways], "steps": steps},
+            proof,
+            {"arguments": [way.argument.name for way in ways], "steps": proof.steps},
         )
 
     def _unfinished(self, opening: str) -> Attempt:

@@ -36,11 +36,10 @@ class NormBound:
         if not self.model.cuts:
             yield from self._of_the_diffusion()
             return
-        one = Matrix.identity(self.model.size)
         choices = [
             (cut, name, norm)
             for cut in self.model.cuts
-            for name, norm in self._norms(partial(_less, cut.cycle.matrix, one))
+            for name, norm in self._norms(cut.cycle.change)
             if name == _STATED or cut.closing.stages or not self.is_one_step
         ]
         choices.sort(key=lambda choice: (self.model.forces(choice[0].cycle), choice[1] != _STATED))
@@ -143,12 +142,6 @@ class NormBound:
             f"{statement} at most `{terms.text(allowed)}`",
             terms.take_conditions() + change_of_norm(self.stated, norm, allowed, self.strict),
         )
-
-
-def _less(
-    step: Callable[[Ratio], Matrix[Ratio]], identity: Matrix[Ratio], alpha: Ratio
-) -> Matrix[Ratio]:
-    return step(alpha) - identity
 
 
 def _conclusion(cut: Cut) -> str:

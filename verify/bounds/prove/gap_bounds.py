@@ -17,10 +17,7 @@ from kinverify.verify.bounds.prove.gap_steps import gap_model
 from kinverify.verify.bounds.prove.geometric import Isolated, geometric, isolated, lower_parts
 from kinverify.verify.bounds.prove.norms import semidefinite
 from kinverify.verify.bounds.prove.rates import rate_arguments
-from kinverify.verify.bounds.prove.translation import (
-    DEAD_ENDS,
-    Translation,
-)
+from kinverify.verify.bounds.prove.translation import DEAD_ENDS, Translation
 
 
 def _by_quadratics(translation: Translation, link: Comparison) -> Iterator[Argument]:

@@ -47,6 +47,9 @@ class StageRun:
         steps = (Matrix.from_rows(stage.matrix(alpha, self.state)) for stage in self.stages)
         return reduce(Matrix.then, steps, start)
 
+    def change(self, alpha: Ratio) -> Matrix[Ratio]:
+        return self.matrix(alpha) - Matrix.identity(len(self.state))
+
     def __getitem__(self, part: slice) -> "StageRun":
         return StageRun(self.stages[part], self.letters[part], self.state)
 

@@ -150,9 +150,7 @@ class Geometric:
                 product *= self.terms.power(base, power)
         if order is None:
             return product * self.terms.exp(exponent)
-        return product * sum(
-            (exponent**k / factorial(k) for k in range(1, order + 1)), 0 * product + 1
-        )
+        return product * sum(exponent**k / factorial(k) for k in range(order + 1))
 
 
 def lower_parts(
@@ -170,10 +168,9 @@ def lower_parts(
         for index, part in enumerate(bound.arguments):
             if "n" in translation.problem.reach([part]):
                 others = [*bound.arguments[:index], *bound.arguments[index + 1 :]]
-                yield (
-                    part,
-                    others if bound.operator == "+" else [Apply("abs", (o,)) for o in others],
-                )
+                # Of a maximum, the others need only exist.
+                sizes: list[Formula] = [Apply("abs", (other,)) for other in others]
+                yield part, others if bound.operator == "+" else sizes
 
 
 def _decays(problem: Problem) -> Iterator[tuple[Formula, Formula]]:

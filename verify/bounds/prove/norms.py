@@ -35,10 +35,8 @@ def candidate_norms(
         step = change(alpha)
         mixed, position = (step.xx - step.vv) / 2, shift * critical - step.vx
         if not position.top.is_zero():
-            yield (
-                f"{name} energy",
-                Matrix(one, mixed / position, mixed / position, step.xv / position),
-            )
+            mixed /= position
+            yield f"{name} energy", Matrix(one, mixed, mixed, step.xv / position)
 
 
 def semidefinite(form: Form, strict: bool = False) -> list[Condition]:
@@ -56,11 +54,6 @@ def norm_text(terms: Terms, form: Form) -> str:
         text = terms.text(weight)
         if weight.constant != 0:
             is_sum = weight.bottom.is_one() and len(weight.top) > 1
-            parts.append(
-                monomial
-                if text == "1"
-                else f"({text})*{monomial}"
-                if is_sum or "/" in text
-                else f"{text}*{monomial}"
-            )
+            factor = f"({text})" if is_sum or "/" in text else text
+            parts.append(monomial if text == "1" else f"{factor}*{monomial}")
     return " + ".join(parts).replace("+ -", "- ")

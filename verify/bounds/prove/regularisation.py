@@ -7,16 +7,7 @@ from functools import cache, partial
 from itertools import count
 
 from kinverify.model.formula_text import is_apply
-from kinverify.model.formulas import (
-    ONE,
-    ZERO,
-    Apply,
-    Comparison,
-    Formula,
-    Name,
-    Number,
-    parts_of,
-)
+from kinverify.model.formulas import ONE, ZERO, Apply, Comparison, Formula, Name, Number, parts_of
 from kinverify.model.schemes import read_scheme
 from kinverify.symbolic.algebra.inequalities.bernstein import Outcome
 from kinverify.symbolic.algebra.inequalities.domains import Domain
@@ -124,12 +115,9 @@ def regularisation_arguments(
         for place, part in enumerate(parts):
             if len(parts) > 1 and isinstance(part, Number) and not isinstance(right, Number):
                 continue
-            yield Argument(
-                f"coalescence map {choice}, part {place}",
-                "the coalescence map",
-                partial(_obligations, inside, left, replace(stronger, left=part), ends.needs),
-                assumes=COALESCENCE_ASSUMES,
-            )
+            steps = partial(_obligations, inside, left, replace(stronger, left=part), ends.needs)
+            name = f"coalescence map {choice}, part {place}"
+            yield Argument(name, "the coalescence map", steps, assumes=COALESCENCE_ASSUMES)
         if not ends.has_more_choices:
             return
 

@@ -4,27 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from kinverify.model.errors import InputError
-from kinverify.model.formulas import (
-    ZERO,
-    Apply,
-    Formula,
-    Name,
-    Override,
-    parts_of,
-    rewritten,
-    walk,
-)
+from kinverify.model.formulas import ZERO, Apply, Formula, Name, Override, parts_of, rewritten, walk
 from kinverify.model.limits import MAX_FORMULA_DEPTH
 from kinverify.numeric.quantities.table import QUANTITIES
 from kinverify.verify.bounds import vocabulary as limits
 from kinverify.verify.bounds.monotonicity import Shown, shown_of
-from kinverify.verify.bounds.problem import (
-    PotentialClass,
-    Problem,
-    Span,
-    mentioned,
-    quantity_of,
-)
+from kinverify.verify.bounds.problem import PotentialClass, Problem, Span, mentioned, quantity_of
 from kinverify.verify.bounds.reading.errors import Key, entry
 from kinverify.verify.bounds.reading.names import check_names, order_variables
 from kinverify.verify.bounds.vocabulary import PARAMETERS
@@ -33,9 +18,9 @@ from kinverify.verify.bounds.vocabulary import PARAMETERS
 def ordered_spans(problem: Problem, keys: Mapping[str, Key]) -> dict[str, Span]:
     """As they were stated, but each after those that its ends depend on."""
     graph = {}
-    for name in problem.definitions:
+    for name, formula in problem.definitions.items():
         with entry(*keys[name]):
-            graph[name] = problem.inputs(name)
+            graph[name] = problem.direct_inputs(formula)
     for name, span in problem.spans.items():
         graph[name] = set[str]().union(*map(mentioned, span.ends))
     try:

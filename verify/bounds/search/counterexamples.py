@@ -8,8 +8,8 @@ import numpy as np
 
 from kinverify.model.formulas import Comparison, Name, Number
 from kinverify.numeric.arithmetic.enclosures import Array
-from kinverify.verify.bounds.evaluate.points import PRECISIONS, State
-from kinverify.verify.bounds.examining import finding_at, sheet_at
+from kinverify.verify.bounds.evaluate.points import PRECISIONS, Finding, State
+from kinverify.verify.bounds.examining import finding_at, first_look, sheet_at
 from kinverify.verify.bounds.over_class.brackets import OPEN
 from kinverify.verify.bounds.problem import Point, Problem
 from kinverify.verify.bounds.search.explorer import THOROUGH, Example, Explorer
@@ -67,15 +67,10 @@ def search(problem: Problem, seed: int, *, thorough: bool = False, push: bool = 
             suspects.insert(0, _moderated(explorer, failing, generator))
         if problem.potential and (push or not (scores > 0).any()):
             unit, estimates = np.concatenate([best[:1], sample]), np.append(scores[0], ranks[:, 0])
-            if (
-                worse := worst_by_paths(explorer, unit, estimates, generator, push=push)
-            ) is not None:
-                points.append(worse)
+            worse = worst_by_paths(explorer, unit, estimates, generator, push=push)
+            points += [] if worse is None else [worse]
         edge = explorer.fitted.from_unit(np.concatenate([explorer.edge, explorer.fitted.corners()]))
-    nearest = [
-        Example(exact, finding_at(problem, exact, PRECISIONS[: 1 if problem.potential else None]))
-        for exact in map(region.exact, points)
-    ]
+    nearest = [Example(one, first_look(problem, one)) for one in map(region.exact, points)]
     witness = next(
         (one for one in nearest[::-1] if push and one.finding.state is State.FAILS), None
     )
@@ -145,7 +140,11 @@ def _at_simple_points(explorer: Explorer, points: list[Array]) -> Example | None
         finding = finding_at(problem, point, PRECISIONS[: 1 if problem.potential else 2])
         if finding.state is State.FAILS:
             return explorer.example(point, State.FAILS)
-        is_tied = finding.state is State.TIED and finding.reason != OPEN and not is_remote
-        if is_tied and problem.claims[finding.link].relation == "<":
+        if is_strict_but_tied(problem, finding) and not is_remote:
             explorer.touching = point
     return None
+
+
+def is_strict_but_tied(problem: Problem, finding: Finding) -> bool:
+    is_tied = finding.state is State.TIED and finding.reason != OPEN
+    return is_tied and problem.claims[finding.link].relation == "<"

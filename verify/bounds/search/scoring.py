@@ -7,11 +7,11 @@ shrinks, so only the second shows where its rate is tight.
 
 import numpy as np
 
-from kinverify.model.formulas import ONE, Apply, Comparison, Formula, Name, Number, Override
+from kinverify.model.formulas import ONE, Apply, Comparison, Formula, Name, Number
 from kinverify.numeric.arithmetic.enclosures import Array, Enclosure, room
 from kinverify.verify.bounds.evaluate.boxes import BoxSheet, decide, enclose_links
 from kinverify.verify.bounds.evaluate.points import FAR
-from kinverify.verify.bounds.problem import Problem
+from kinverify.verify.bounds.problem import Problem, quantity_of
 
 # These two rank below every point where the claim holds.
 UNKNOWN, OUTSIDE = -1e4, -1e5
@@ -94,14 +94,10 @@ def bound_on_rate(problem: Problem, link: Comparison) -> Formula | None:
 
 
 def _is_rate(problem: Problem, formula: Formula) -> bool:
-    match formula:
-        case Name(name) if name in problem.given:
-            return name in problem.definitions and _is_rate(problem, problem.definitions[name])
+    match formula := problem.meaning(formula):
         case Apply("^", (base, Number(power))):
             return power > 0 and _is_rate(problem, base)
-        case Name(name) | Apply(name) | Override(name):
-            return name in _RATES
-    return False
+    return (call := quantity_of(problem, formula)) is not None and call.quantity in _RATES
 
 
 def _decay(problem: Problem, side: Formula) -> Formula | None:

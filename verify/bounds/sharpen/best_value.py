@@ -204,11 +204,8 @@ def sharpen(
     safer = 1 if safe > unsafe else -1
     is_whole, failures = problem.is_whole(name), [point]
     if known is not None and set(known) == set(point):
-        forced = {
-            one: _forced(problem, name, other, unsafe, safe)
-            for one, other in enumerate((point, known))
-        }
-        if forced[1] is not None and (forced[0] is None or safer * (forced[1] - forced[0]) > 0):
+        own, other = (_forced(problem, name, one, unsafe, safe) for one in (point, known))
+        if other is not None and (own is None or safer * (other - own) > 0):
             point = known
     # Floats may have left a worse point open, which the search settles in balls.
     looks = _SECOND_LOOKS * (3 if is_whole else 1)

@@ -33,15 +33,13 @@ def sharp_constant(
     """With it come the points where some value failed, at which the stated one may fail too."""
     effort, stated = judges[0].effort, _stated_value(judges[0].stated, name)
     known = dict(enumerate(judgement.point for judgement in judgements))
-    results = [
-        (
-            sharpen(case, name, effort.seed, thorough=effort.thorough, known=known.get(index)),
-            judge,
-            case,
-        )
-        for index, judge in enumerate(judges)
-        for case in searched_cases(judge.stated.with_constant(name, stated))
-    ]
+    results = []
+    for index, judge in enumerate(judges):
+        for case in searched_cases(judge.stated.with_constant(name, stated)):
+            best = sharpen(
+                case, name, effort.seed, thorough=effort.thorough, known=known.get(index)
+            )
+            results.append((best, judge, case))
     found, judge, case = max(
         results, key=lambda one: (one[0].rank, one[0].safer * (one[0].value or 0))
     )

@@ -5,13 +5,8 @@ from fractions import Fraction
 
 from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.numeric.arithmetic.rounded import UndefinedError
-from kinverify.verify.bounds.evaluate.points import (
-    PRECISIONS,
-    Finding,
-    PointSheet,
-    State,
-)
-from kinverify.verify.bounds.examining import finding_at
+from kinverify.verify.bounds.evaluate.points import PRECISIONS, PointSheet, State
+from kinverify.verify.bounds.examining import first_look
 from kinverify.verify.bounds.over_class.brackets import BracketSheet
 from kinverify.verify.bounds.problem import Point, Problem, sides
 from kinverify.verify.bounds.search.unit_cube import INFINITE
@@ -35,13 +30,9 @@ _FACTORS = {
 }
 
 
-def _first_look(problem: Problem, point: Point) -> Finding:
-    return finding_at(problem, point, PRECISIONS[: 1 if problem.potential else None])
-
-
 def describe_extremum(problem: Problem, point: Point) -> str:
     """`problem` has the best constant, so its claim is tight at the point."""
-    height = _first_look(problem, point).score
+    height = first_look(problem, point).score
     edges, kinks, limits, limited = [], [], [], False
     for name in problem.axes:
         (low, high), value = problem.ranges[name], point[name]
@@ -53,7 +44,7 @@ def describe_extremum(problem: Problem, point: Point) -> str:
         )
 
         def drop(steps: int, name: str = name, step: Fraction | int = step) -> float | None:
-            finding = _first_look(problem, {**point, name: point[name] + steps * step})
+            finding = first_look(problem, {**point, name: point[name] + steps * step})
             return None if finding.state is State.OUTSIDE else height - finding.score
 
         end = high if value > 0 else low
@@ -62,7 +53,7 @@ def describe_extremum(problem: Problem, point: Point) -> str:
             limits.append(f"`{name}` grows without bound")
             continue
         if value in (low, high):
-            other = _first_look(problem, {**point, name: low + high - value})
+            other = first_look(problem, {**point, name: low + high - value})
             if not abs(height - other.score) < _FLAT:
                 edges.append(f"`{name}` at its {'lower' if value == low else 'upper'} end")
             continue
@@ -109,9 +100,7 @@ def _is_critically_damped(problem: Problem, point: Point) -> bool:
             matrix = PointSheet(problem, point).chain().steps[0].transition
         except UndefinedError:
             return False
-        return matrix.size == 2 and bool(
-            abs(matrix.discriminant) < 1e-4 * abs(matrix.xv * matrix.vx)
-        )
+        return matrix.size == 2 and abs(matrix.discriminant) < 1e-4 * abs(matrix.xv * matrix.vx)
 
 
 def guess_form(value: float) -> str | None:
@@ -124,10 +113,11 @@ def guess_form(value: float) -> str | None:
         for power in (1, 2):
             for suffix, factor in _FACTORS.items():
                 ratio = Fraction((abs(value) / factor) ** power).limit_denominator(largest)
-                fits = abs(float(ratio) ** (1 / power) * factor - abs(value)) <= tolerance * abs(
-                    value
-                )
-                if fits and 0 < ratio.numerator * ratio.denominator <= largest:
+                error = abs(float(ratio) ** (1 / power) * factor - abs(value))
+                if (
+                    error <= tolerance * abs(value)
+                    and 0 < ratio.numerator * ratio.denominator <= largest
+                ):
                     text = f"sqrt({ratio})" if power == 2 else str(ratio)
                     return "-" * (value < 0) + (text + suffix).removeprefix("1*")
     return None
