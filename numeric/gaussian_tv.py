@@ -12,7 +12,8 @@ from itertools import pairwise
 
 from flint import acb, arb
 
-from kinverify.numeric.arithmetic.balls import within, working_precision
+from kinverify.model.precision import working_precision
+from kinverify.numeric.arithmetic.balls import within
 from kinverify.numeric.arithmetic.matrices import Matrix, Vector
 from kinverify.numeric.laws import tv_from_energy
 

@@ -7,20 +7,9 @@ from fractions import Fraction
 from flint import acb, arb, ctx, fmpq
 
 from kinverify.model.arithmetic import Relaxation
-from kinverify.model.threads import PROCESS_STATE
+from kinverify.model.precision import working_precision
 from kinverify.numeric.arithmetic.ball_functions import ball_function, is_known
 from kinverify.numeric.arithmetic.rounded import Rigorous, UndefinedError
-
-
-@contextmanager
-def working_precision(bits: int) -> Iterator[None]:
-    """flint has one precision for the whole process, so other threads wait while this is set."""
-    with PROCESS_STATE:
-        previous, ctx.prec = ctx.prec, bits
-        try:
-            yield
-        finally:
-            ctx.prec = previous
 
 
 def rational(value: Fraction | int) -> fmpq:

@@ -9,8 +9,9 @@ from flint import arb, fmpz
 
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.notebook import Typeset
+from kinverify.model.precision import working_precision
 from kinverify.numeric.arithmetic.ball_functions import is_infinite
-from kinverify.numeric.arithmetic.balls import nearest_integer, working_precision
+from kinverify.numeric.arithmetic.balls import nearest_integer
 
 MAX_PRECISION_BITS = 2**17
 # A value this close to halfway between two decimals may be an exact tie, which no ball resolves.

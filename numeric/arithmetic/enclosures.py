@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from kinverify.numeric.arithmetic import outward_rounding as rounding
-from kinverify.numeric.arithmetic.floats import Array as Array
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.arithmetic.outward_rounding import HIGH, LOW, SCALE, SLOPES, ULP
 
 Operand: TypeAlias = "Enclosure | int | Fraction"

@@ -11,8 +11,9 @@ from itertools import pairwise
 from flint import arb, arb_poly, ctx
 
 from kinverify.model.errors import InconclusiveError
+from kinverify.model.precision import working_precision
 from kinverify.model.progress import progress
-from kinverify.numeric.arithmetic.balls import within, working_precision
+from kinverify.numeric.arithmetic.balls import within
 
 _MAX_BITS = 2**20
 

@@ -11,8 +11,9 @@ from flint import arb
 from kinverify.model.arithmetic import Real
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.notebook import Typeset
+from kinverify.model.precision import working_precision
 from kinverify.numeric.arithmetic.ball_functions import is_infinite
-from kinverify.numeric.arithmetic.balls import BALLS, working_precision
+from kinverify.numeric.arithmetic.balls import BALLS
 from kinverify.numeric.arithmetic.confirmed import (
     MAX_PRECISION_BITS,
     Confirmed,

@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike
 from kinverify.model.errors import InputError
 from kinverify.model.limits import MAX_STEPS
 from kinverify.model.numbers import NumberLike, read_count, read_number
+from kinverify.model.precision import working_precision
 from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike
 from kinverify.numeric import laws
-from kinverify.numeric.arithmetic.balls import BALLS, working_precision
+from kinverify.numeric.arithmetic.balls import BALLS
 from kinverify.numeric.arithmetic.floats import Array, Floats
 from kinverify.numeric.exact.api import exact
 from kinverify.numeric.grid.in_floats import log_energies, tvs

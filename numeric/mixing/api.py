@@ -17,9 +17,9 @@ from kinverify.model.numbers import (
     read_vector,
     write_number,
 )
+from kinverify.model.precision import working_precision
 from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike, read_scheme
-from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.numeric.arithmetic.confirmed import bits_for, rising_precisions, unconfirmed
 from kinverify.numeric.arithmetic.rounded import UndefinedError
 from kinverify.numeric.exact.mode_kernels import ModeKernel

@@ -11,7 +11,8 @@ from flint import arb
 
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.limits import MAX_STEPS
-from kinverify.numeric.arithmetic.balls import BALLS, ball, exact_fraction, working_precision
+from kinverify.model.precision import working_precision
+from kinverify.numeric.arithmetic.balls import BALLS, ball, exact_fraction
 from kinverify.numeric.arithmetic.confirmed import NeedsPrecision
 from kinverify.numeric.arithmetic.matrices import Matrix, Vector
 from kinverify.numeric.gaussian_tv import Axis, Contrast, principal_axes

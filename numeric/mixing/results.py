@@ -8,7 +8,7 @@ from flint import arb
 
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.notebook import Typeset
-from kinverify.numeric.arithmetic.balls import working_precision
+from kinverify.model.precision import working_precision
 from kinverify.numeric.arithmetic.confirmed import bits_for, confirm, confirmed
 
 if TYPE_CHECKING:

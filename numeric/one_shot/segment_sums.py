@@ -15,6 +15,7 @@ from functools import lru_cache
 from flint import acb, acb_mat, acb_poly, acb_series, arb, arb_poly, arb_series
 
 from kinverify.model.errors import InconclusiveError
+from kinverify.model.precision import working_precision
 from kinverify.model.progress import Advance, progress
 from kinverify.numeric.arithmetic.balls import (
     exponentials,
@@ -22,7 +23,6 @@ from kinverify.numeric.arithmetic.balls import (
     reduced_rate,
     series_length,
     within,
-    working_precision,
 )
 from kinverify.numeric.arithmetic.confirmed import NeedsPrecision
 

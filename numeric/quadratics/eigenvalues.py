@@ -7,7 +7,8 @@ from functools import cached_property
 
 from flint import arb, arb_poly, ctx, fmpq, fmpq_poly
 
-from kinverify.numeric.arithmetic.balls import exact_fraction, rational, working_precision
+from kinverify.model.precision import working_precision
+from kinverify.numeric.arithmetic.balls import exact_fraction, rational
 from kinverify.numeric.arithmetic.real_roots import real_roots
 
 _LEAST_CLUSTERED = 12

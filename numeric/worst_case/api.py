@@ -21,8 +21,8 @@ from kinverify.model.numbers import (
     read_vector,
     write_number,
 )
+from kinverify.model.precision import working_precision
 from kinverify.model.schemes import Scheme, SchemeLike, read_linear_scheme
-from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.quadratics.reading import read_chain
 from kinverify.numeric.worst_case import brackets, estimates

@@ -9,8 +9,9 @@ from typing import TypeAlias
 from flint import arb, arb_mat, ctx
 
 from kinverify.model.errors import InputError
+from kinverify.model.precision import working_precision
 from kinverify.model.schemes import Scheme
-from kinverify.numeric.arithmetic.balls import ball, working_precision
+from kinverify.numeric.arithmetic.balls import ball
 from kinverify.numeric.worst_case.planar import cholesky
 from kinverify.numeric.worst_case.witnesses import Witness
 

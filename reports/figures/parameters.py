@@ -18,8 +18,8 @@ from kinverify.model.numbers import (
     read_vector,
     write_number,
 )
+from kinverify.model.precision import working_precision
 from kinverify.model.schemes import Scheme
-from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.verify.bounds.evaluate.points import PRECISIONS, PointSheet
 from kinverify.verify.bounds.located import located, solved_cases
 from kinverify.verify.bounds.problem import Point, Problem

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kinverify.numeric.arithmetic.balls import working_precision
+from kinverify.model.precision import working_precision
 from kinverify.reports.figures.charts import BLUE, RED, Chart, Row, Undrawable
 from kinverify.reports.figures.parameters import ends_at, roughly, typical_point
 from kinverify.reports.latex.formulas import Printer

@@ -7,7 +7,8 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from kinverify.model.numbers import write_number
-from kinverify.numeric.arithmetic.balls import BALLS, ball, working_precision
+from kinverify.model.precision import working_precision
+from kinverify.numeric.arithmetic.balls import BALLS, ball
 from kinverify.numeric.kernels import step_kernel
 from kinverify.numeric.steered_gaps import steered_gap
 from kinverify.reports.figures.charts import BLUE, GREEN, GREY, ORANGE, RED, Chart, Row, Undrawable

@@ -11,7 +11,8 @@ from flint import arb
 from kinverify.model.formula_text import CHAIN, LIST, chain
 from kinverify.model.formulas import Apply, Formula, Name, Number
 from kinverify.model.numbers import write_number
-from kinverify.numeric.arithmetic.balls import BALLS, working_precision
+from kinverify.model.precision import working_precision
+from kinverify.numeric.arithmetic.balls import BALLS
 from kinverify.numeric.arithmetic.matrices import Matrix
 from kinverify.numeric.kernels import step_kernel
 from kinverify.numeric.quantities.table import QUANTITIES

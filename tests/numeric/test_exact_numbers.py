@@ -5,7 +5,8 @@ from fractions import Fraction
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from kinverify.numeric.arithmetic.balls import BALLS, working_precision
+from kinverify.model.precision import working_precision
+from kinverify.numeric.arithmetic.balls import BALLS
 from kinverify.numeric.arithmetic.exact_numbers import ExactNumbers, NotExact
 from kinverify.numeric.arithmetic.rounded import UndefinedError
 

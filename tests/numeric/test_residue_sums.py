@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from kinverify import exact
-from kinverify.numeric.arithmetic.balls import working_precision
+from kinverify.model.precision import working_precision
 from kinverify.numeric.one_shot import residue_sums, segment_sums
 from kinverify.numeric.one_shot.residue_sums import ExponentialSum, sum_by_residues
 from kinverify.numeric.quadratics import modes

@@ -1,6 +1,6 @@
 """A claim at points, whether it is about one quadratic or about the worst cases over a class."""
 
-from kinverify.numeric.arithmetic.enclosures import Array
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.evaluate.boxes import BoxSheet
 from kinverify.verify.bounds.evaluate.points import PRECISIONS, Finding, examine
 from kinverify.verify.bounds.over_class.brackets import examine_worst_cases

@@ -5,7 +5,7 @@ from contextlib import suppress
 from fractions import Fraction
 
 from kinverify.model.numbers import read_number
-from kinverify.numeric.arithmetic.balls import working_precision
+from kinverify.model.precision import working_precision
 from kinverify.verify.bounds.evaluate.points import PRECISIONS, PointSheet
 from kinverify.verify.bounds.over_class.reductions import on_quadratics
 from kinverify.verify.bounds.problem import Point, Problem

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from kinverify.model.formulas import Comparison
-from kinverify.numeric.arithmetic.balls import working_precision
+from kinverify.model.precision import working_precision
 from kinverify.verify.bounds.certify.branch_and_bound import Cover, share_of
 from kinverify.verify.bounds.evaluate.points import PRECISIONS, Finding, State
 from kinverify.verify.bounds.examining import finding_at

@@ -15,9 +15,10 @@ from kinverify.model.errors import InconclusiveError
 from kinverify.model.formulas import FUNCTIONS, evaluate
 from kinverify.model.numbers import read_number, read_vector
 from kinverify.model.parsing import parse_formula
+from kinverify.model.precision import working_precision
 from kinverify.model.schemes import read_scheme
 from kinverify.numeric.arithmetic.ball_functions import ball_function
-from kinverify.numeric.arithmetic.balls import BALLS, working_precision
+from kinverify.numeric.arithmetic.balls import BALLS
 from kinverify.numeric.arithmetic.confirmed import confirmed
 from kinverify.numeric.kernels import Kernel, step_kernel
 

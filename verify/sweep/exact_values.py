@@ -10,7 +10,8 @@ from typing import Any
 from flint import arb
 
 from kinverify.model.errors import InconclusiveError, InputError
-from kinverify.numeric.arithmetic.balls import BALLS, ball, working_precision
+from kinverify.model.precision import working_precision
+from kinverify.numeric.arithmetic.balls import BALLS, ball
 from kinverify.numeric.arithmetic.confirmed import NeedsPrecision, bits_for, confirmed
 from kinverify.numeric.exact.api import read_pair
 from kinverify.numeric.exact.pairs import ChainPair

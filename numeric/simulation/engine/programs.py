@@ -12,8 +12,9 @@ import numpy as np
 from kinverify.model.arithmetic import ABSENT
 from kinverify.model.errors import InputError
 from kinverify.model.flows import Stage, is_absent
+from kinverify.model.precision import working_precision
 from kinverify.model.schemes import Scheme
-from kinverify.numeric.arithmetic.balls import BALLS, ball, working_precision
+from kinverify.numeric.arithmetic.balls import BALLS, ball
 from kinverify.numeric.arithmetic.floats import FLOATS
 from kinverify.numeric.kernels import step_kernel
 from kinverify.numeric.simulation.engine.layout import Floats

@@ -9,8 +9,8 @@ from scipy import integrate, linalg, stats
 import kinverify
 from kinverify import Bound
 from kinverify.model.formulas import Name
+from kinverify.model.precision import working_precision
 from kinverify.model.schemes import read_scheme
-from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.numeric.arithmetic.floats import FLOATS
 from kinverify.numeric.kernels import state_kernel
 from kinverify.verify.bounds.api import quantity_at

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kinverify.model.formulas import FUNCTIONS
-from kinverify.numeric.arithmetic.balls import working_precision
+from kinverify.model.precision import working_precision
 from kinverify.verify.bounds.certify.replay.boxes import Replay
 from kinverify.verify.bounds.evaluate.points import State, examine
 from tests.verify.bounds.claims import bound

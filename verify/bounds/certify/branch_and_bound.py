@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from kinverify.model.progress import progress
-from kinverify.numeric.arithmetic.enclosures import Array
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.parallel import Pool
 from kinverify.verify.bounds.certify.subdivision import (
     BLOCK,

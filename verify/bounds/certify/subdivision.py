@@ -3,7 +3,8 @@
 import numpy as np
 
 from kinverify.model.formulas import ONE, ZERO, Apply, Comparison, Formula, Name
-from kinverify.numeric.arithmetic.enclosures import PAD, Array, Enclosure, floats_around, room
+from kinverify.numeric.arithmetic.enclosures import PAD, Enclosure, floats_around, room
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.evaluate.boxes import BoxSheet, decide, enclose_links
 from kinverify.verify.bounds.problem import Problem
 

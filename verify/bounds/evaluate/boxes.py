@@ -9,7 +9,8 @@ import numpy as np
 from kinverify.model.formulas import Comparison, Formula
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.enclosed_functions import Enclosures
-from kinverify.numeric.arithmetic.enclosures import Array, Enclosure, floats_around, surely_below
+from kinverify.numeric.arithmetic.enclosures import Enclosure, floats_around, surely_below
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.arithmetic.matrices import Matrix
 from kinverify.numeric.quantities.over_boxes import EnclosedChain
 from kinverify.verify.bounds.evaluate.evaluator import Settings

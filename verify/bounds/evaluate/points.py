@@ -11,9 +11,10 @@ from functools import cached_property, partial
 from flint import arb
 
 from kinverify.model.formulas import Apply, Comparison, Formula
+from kinverify.model.precision import working_precision
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.ball_functions import INDETERMINATE, is_infinite, is_known
-from kinverify.numeric.arithmetic.balls import BALLS, working_precision
+from kinverify.numeric.arithmetic.balls import BALLS
 from kinverify.numeric.arithmetic.confirmed import NeedsPrecision
 from kinverify.numeric.arithmetic.exact_numbers import ExactNumber, ExactNumbers
 from kinverify.numeric.arithmetic.rounded import UndefinedError

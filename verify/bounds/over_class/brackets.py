@@ -12,8 +12,8 @@ from flint import arb, ctx
 
 from kinverify.model.errors import InputError
 from kinverify.model.formulas import Apply, Comparison, Formula, Override
+from kinverify.model.precision import working_precision
 from kinverify.model.schemes import Scheme
-from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.numeric.arithmetic.rounded import UndefinedError
 from kinverify.numeric.worst_case import brackets
 from kinverify.numeric.worst_case.settings import Bracket, Setting

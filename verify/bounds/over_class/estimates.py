@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from kinverify.model.formulas import ONE, Formula, Override
-from kinverify.numeric.arithmetic.enclosures import Array, Enclosure
+from kinverify.numeric.arithmetic.enclosures import Enclosure
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.worst_case.estimates import log_contraction, log_rate
 from kinverify.verify.bounds.evaluate.boxes import BoxSheet
 from kinverify.verify.bounds.over_class.reductions import input_of, is_worst_case

@@ -5,7 +5,7 @@ from typing import Any
 
 from kinverify.model.formula_text import formula_text
 from kinverify.model.formulas import Override
-from kinverify.numeric.arithmetic.balls import working_precision
+from kinverify.model.precision import working_precision
 from kinverify.numeric.worst_case.settings import Bracket
 from kinverify.verify.bounds.evaluate.points import PRECISIONS, State
 from kinverify.verify.bounds.examining import finding_at

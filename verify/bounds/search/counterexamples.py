@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from kinverify.model.formulas import Comparison, Name, Number
-from kinverify.numeric.arithmetic.enclosures import Array
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.evaluate.points import PRECISIONS, Finding, State
 from kinverify.verify.bounds.examining import finding_at, first_look, sheet_at
 from kinverify.verify.bounds.over_class.brackets import OPEN

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kinverify.numeric.arithmetic.enclosures import Array
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.evaluate.points import BEYOND, FAR, PRECISIONS, Finding, State
 from kinverify.verify.bounds.examining import finding_at, sheet_at
 from kinverify.verify.bounds.problem import Point, Problem

@@ -13,7 +13,7 @@ from functools import partial, reduce
 import numpy as np
 
 from kinverify.model.formulas import FUNCTIONS, Formula, Name, Number, evaluate, rewritten
-from kinverify.numeric.arithmetic.enclosures import Array
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.evaluate.shapes import without_cancellation
 from kinverify.verify.bounds.problem import Problem
 from kinverify.verify.bounds.search.elimination import ParameterBound, parameter_bounds

@@ -6,7 +6,7 @@ twice as bad.
 
 import numpy as np
 
-from kinverify.numeric.arithmetic.enclosures import Array
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.evaluate.points import PRECISIONS, State
 from kinverify.verify.bounds.examining import finding_at, sheet_at
 from kinverify.verify.bounds.over_class.brackets import FEW_STEPS

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kinverify.numeric.arithmetic.enclosures import Array
+from kinverify.numeric.arithmetic.floats import Array
 
 # From points of the unit cube, which it may move in place, to scores: a column a criterion.
 Objective: TypeAlias = Callable[[Array], Array]

@@ -8,7 +8,8 @@ shrinks, so only the second shows where its rate is tight.
 import numpy as np
 
 from kinverify.model.formulas import ONE, Apply, Comparison, Formula, Name, Number
-from kinverify.numeric.arithmetic.enclosures import Array, Enclosure, room
+from kinverify.numeric.arithmetic.enclosures import Enclosure, room
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.evaluate.boxes import BoxSheet, decide, enclose_links
 from kinverify.verify.bounds.evaluate.points import FAR
 from kinverify.verify.bounds.problem import Problem, quantity_of

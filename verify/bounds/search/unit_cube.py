@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from kinverify.numeric.arithmetic.enclosures import Array
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.problem import Point, Problem
 
 # An end of this size stands for infinity.

@@ -9,7 +9,8 @@ import numpy as np
 
 from kinverify.model.formulas import Formula, Name
 from kinverify.model.numbers import write_number
-from kinverify.numeric.arithmetic.enclosures import Array, Enclosure
+from kinverify.numeric.arithmetic.enclosures import Enclosure
+from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.evaluate.points import FAR, State
 from kinverify.verify.bounds.examining import finding_at, sheet_at
 from kinverify.verify.bounds.problem import Point, Problem, quantity_of

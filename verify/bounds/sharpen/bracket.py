@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from kinverify.model.errors import InputError
 from kinverify.model.numbers import write_number
-from kinverify.numeric.arithmetic.balls import working_precision
+from kinverify.model.precision import working_precision
 from kinverify.numeric.arithmetic.rounded import UndefinedError
 from kinverify.verify.bounds.cases import searched_cases, sufficient_cases
 from kinverify.verify.bounds.certify.branch_and_bound import Budget

@@ -3,7 +3,7 @@
 import math
 from fractions import Fraction
 
-from kinverify.numeric.arithmetic.balls import working_precision
+from kinverify.model.precision import working_precision
 from kinverify.numeric.arithmetic.rounded import UndefinedError
 from kinverify.verify.bounds.evaluate.points import PRECISIONS, PointSheet, State
 from kinverify.verify.bounds.examining import first_look

@@ -8,8 +8,8 @@ from flint import arb
 
 from kinverify.model.flows import STEP_PARAMETERS
 from kinverify.model.formulas import Comparison, Name
+from kinverify.model.precision import working_precision
 from kinverify.model.schemes import Scheme
-from kinverify.numeric.arithmetic.balls import working_precision
 from kinverify.numeric.arithmetic.floats import Array
 from kinverify.verify.bounds.certify.replay.chains import NoStepsError, ReplayedChain, Savings
 from kinverify.verify.bounds.certify.replay.functions import PowerBalls
