@@ -20,6 +20,11 @@ settings.register_profile("deep", max_examples=1000, derandomize=False, **_COMMO
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_collection_modifyitems(items):
+    """LAMMPS walks the whole heap at each `run`, which is ten times slower after a compiler."""
+    items.sort(key=lambda item: "lammps" not in item.name)
+
+
 def pytest_collection_finish():
     """The collector need not search SymPy, Numba and the tests again and again for garbage."""
     gc.freeze()
