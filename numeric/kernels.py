@@ -138,7 +138,7 @@ def diffusion_substep(
     A Taylor series is one formula for every damping regime. In the variables (x/t, v) and the time
     s/t, it sums the response (x, v) to a unit velocity, and the integrals of x and of the squares.
     """
-    spare, terms, tail = _series_plan(arithmetic.bits)
+    spare, terms, tail = _series_plan(arithmetic.bits, arithmetic.extra_halvings)
     rate = gamma + arithmetic.root(arithmetic.root(alpha * alpha))
     t, count = arithmetic.shortened(h, h * rate, spare)
     friction, stiffness = gamma * t, alpha * t * t
@@ -165,12 +165,12 @@ def diffusion_substep(
 
 
 @cache
-def _series_plan(bits: int) -> tuple[int, int, int]:
+def _series_plan(bits: int, extra: int) -> tuple[int, int, int]:
     """With r = 2^-spare bounding t (gamma + sqrt|alpha|): spare, the terms, and log2 of the tail.
 
     The k-th term of each sum is at most 2^k r^(k - 2) / k!, and the rest is at most as much again.
     """
-    spare, terms = max(5, isqrt(bits) // 2, bits // 64), 4
-    while (tail := terms + 1 - spare * (terms - 2) - log2(factorial(terms))) > -bits:
+    spare, terms = max(5, isqrt(bits) // 2, bits // 64) + extra, 4
+    while (tail := terms + 1 - spare * (terms - 2) - log2(factorial(terms))) > -bits - extra:
         terms += 1
     return spare, terms, ceil(tail) + 1

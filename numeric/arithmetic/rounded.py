@@ -34,6 +34,9 @@ def power(step: Step, n: int) -> Step:
 class Rounded(Arithmetic[Real]):
     """Balls, intervals, enclosures or floats: what summing a series asks of them."""
 
+    # Halvings of a series' argument beyond the usual. They spare terms, and cost squarings.
+    extra_halvings = 0
+
     @property
     @abstractmethod
     def bits(self) -> int:

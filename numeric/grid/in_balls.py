@@ -44,7 +44,7 @@ def energies_in_balls(scheme: Scheme, inputs: Sequence[list[arb]], count: int) -
     A degenerate case, such as a double eigenvalue or a singular Gramian, gives a wide ball or NaN.
     """
     tape, energies = tapes_of(scheme, ctx.prec), [_UNKNOWN] * count
-    shapes = list(map(Shape.of, _play(tape(TracedMode.shape), inputs)))
+    shapes = list(map(Shape.of, _play(tape(TracedMode.discriminant), inputs)))
     for shape in set(shapes) - {Shape.UNKNOWN}:
         rows = [row for row in range(count) if shapes[row % len(shapes)] is shape]
         chosen = [[column[row] for row in rows] if len(column) > 1 else column for column in inputs]

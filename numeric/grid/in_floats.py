@@ -47,7 +47,7 @@ def log_energies(scheme: Scheme, floats: list[Array], counts: Array) -> Array:
         ((value, error),) = play_in_floats(tape(TracedMode.escape), inputs, rows)
         logs[rows[abs(value) > 2 * error]] = np.inf
     rows = np.flatnonzero(np.isnan(logs))
-    (discriminant, _), (later, _) = play_in_floats(tape(TracedMode.shape), inputs, rows)
+    (discriminant, _), (later, _) = play_in_floats(tape(TracedMode.discriminant), inputs, rows)
     parting = discriminant * (later + 1) ** 2
     attempt(rows[parting > _PARTED], TracedMode.log_energy, Shape.DIAGONAL)
     if len(scheme.visible) == 1:
@@ -59,7 +59,7 @@ def log_energies(scheme: Scheme, floats: list[Array], counts: Array) -> Array:
     single, several = rows[left[later[left] == 0]], rows[left[later[left] > 0]]
     attempt(single, TracedMode.one_step_log_energy)
     attempt(several, TracedMode.unscaled_log_energy)
-    attempt(several[np.isnan(logs[several])], TracedMode.log_energy, Shape.UNKNOWN)
+    attempt(several[np.isnan(logs[several])], TracedMode.log_energy)
     return logs
 
 

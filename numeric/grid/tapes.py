@@ -14,8 +14,10 @@ from kinverify.numeric.kernels import Kernel, diffusion_substep, step_determinan
 class TracedMode:
     """Its inputs are gamma, h, alpha, dx, dv and n. Each method gives the outputs of a tape."""
 
-    def __init__(self, scheme: Scheme, bits: int) -> None:
-        self.scheme, self.tracer = scheme, Tracer(6, bits)
+    def __init__(self, scheme: Scheme, bits: int, shape: Shape) -> None:
+        self.scheme, self._shape, self.tracer = scheme, shape, Tracer(6, bits)
+        # In an eigenbasis more steps cost nothing.
+        self.tracer.extra_halvings = 0 if shape is Shape.UNKNOWN else 20
         gamma, h, alpha, dx, dv, self._n = self.tracer.inputs
         if scheme.flows:
             self._kernel = step_kernel(scheme, gamma, h, alpha, self.tracer)
@@ -26,9 +28,8 @@ class TracedMode:
             self._guide = Matrix.from_rows(diffusion_drift(gamma, alpha)).scaled(h)
         self._determinant = step_determinant(scheme, gamma, h, alpha, self.tracer)
         self._gap = (dx, dv)[: len(scheme.visible)]
-        self._log = partial(self.tracer.function, "log")
 
-    def shape(self) -> list[Traced]:
+    def discriminant(self) -> list[Traced]:
         """About the squared difference of the eigenvalues, and the steps after the first."""
         has_two = self._guide.size == 2
         return [self._guide.discriminant if has_two else self.tracer.number(1), self._n - 1]
@@ -42,28 +43,32 @@ class TracedMode:
             return [noise.adjugate.form(*mean)]
         return [self._determinant * sum(part * part for part in self._gap)]
 
-    def energy(self, shape: Shape) -> list[Traced]:
-        return [self._motion(shape).energy(self._n)]
+    def energy(self) -> list[Traced]:
+        return [self._motion().energy(self._n)]
 
-    def log_energy(self, shape: Shape) -> list[Traced]:
+    def log_energy(self) -> list[Traced]:
         """Outside an eigenbasis, this and the next are for more than one step."""
-        motion = self._motion(shape)
+        motion = self._motion()
         factor = motion.energy(self._n, motion.decay)
-        return [self._log(factor) + 2 * (self._n - 1) * self._log(motion.decay)]
+        return [self._log(factor) + 2 * (self._n - 1) * self.tracer.function("log", motion.decay)]
 
     def unscaled_log_energy(self) -> list[Traced]:
         """Quicker, where the energy does not underflow."""
-        return [self._log(*self.energy(Shape.UNKNOWN))]
+        return [self._log(*self.energy())]
 
     def one_step_log_energy(self) -> list[Traced]:
-        return [self._log(self._motion(Shape.UNKNOWN).energy(1))]
+        return [self._log(self._motion().energy(1))]
 
-    def _motion(self, shape: Shape) -> Motion[Traced]:
+    def _log(self, energy: Traced) -> Traced:
+        # The tape's logarithm is of the size, and a flow with a negative variance is no flow.
+        return self.tracer.function("log", self.tracer.where_positive(energy, [energy], ""))
+
+    def _motion(self) -> Motion[Traced]:
         frame, later = None, self._kernel.later
-        if len(self._gap) == 2 and shape is Shape.UNKNOWN:
+        if len(self._gap) == 2 and self._shape is Shape.UNKNOWN:
             frame = self._companion_frame(later)
         elif len(self._gap) == 2:
-            frame = eigenframe(later, self._determinant, shape, self.tracer)
+            frame = eigenframe(later, self._determinant, self._shape, self.tracer)
         return Motion.of(self._kernel, (self._gap,), frame, self.tracer)
 
     def _companion_frame(self, kernel: Kernel[Traced]) -> Frame[Traced]:
@@ -76,14 +81,18 @@ class TracedMode:
 
 
 def tapes_of(scheme: Scheme, bits: int) -> Callable[..., Tape]:
-    """From a method of `TracedMode` and its arguments, to its tape."""
+    """From a method of `TracedMode` and the shape if that is known, to its tape."""
     # A user's flow may read a variable that has changed since the last call.
     return partial(_tape, scheme, scheme.fingerprint, bits)
 
 
 @lru_cache(maxsize=256)
 def _tape(
-    scheme: Scheme, fingerprint: str, bits: int, method: Callable[..., list[Traced]], *shape: Shape
+    scheme: Scheme,
+    fingerprint: str,
+    bits: int,
+    method: Callable[[TracedMode], list[Traced]],
+    shape: Shape = Shape.UNKNOWN,
 ) -> Tape:
-    mode = TracedMode(scheme, bits)
-    return mode.tracer.tape(*method(mode, *shape))
+    mode = TracedMode(scheme, bits, shape)
+    return mode.tracer.tape(*method(mode))

@@ -1,3 +1,5 @@
+from math import isclose
+
 import numpy as np
 import pytest
 from flint import ctx
@@ -33,16 +35,17 @@ def wide_points(scheme, size):
 
 def check_against_balls(scheme, points):
     grid = exact_grid(scheme=scheme, **points)
+    points = {name: np.broadcast_to(values, grid.tv.shape) for name, values in points.items()}
     for index in np.ndindex(grid.tv.shape):
-        point = {k: np.broadcast_to(v, grid.tv.shape)[index].item() for k, v in points.items()}
+        point = {name: values[index].item() for name, values in points.items()}
         gap = [point.pop("dx"), point.pop("dv", 0)][: len(read_scheme(scheme).visible)]
         truth = exact(scheme=scheme, gap=gap, with_one_shot=False, **point)
-        assert grid.tv[index] == pytest.approx(float(truth.tv), rel=1e-10, abs=1e-307), point
-        assert grid.energy[index] == pytest.approx(float(truth.energy), rel=1e-10, abs=1e-307)
+        assert isclose(grid.tv[index], truth.tv, rel_tol=1e-10, abs_tol=1e-307), point
+        assert isclose(grid.energy[index], truth.energy, rel_tol=1e-10, abs_tol=1e-307), point
         if "energy" in truth.values and truth.energy > 0:
             with ctx.workprec(200):
                 logarithm = float(truth.values["energy"].ball.log())
-            assert grid.log_energy[index] == pytest.approx(logarithm, rel=1e-10, abs=1e-10)
+            assert isclose(grid.log_energy[index], logarithm, rel_tol=1e-10, abs_tol=1e-10), point
     return grid
 
 
