@@ -26,7 +26,7 @@ from kinverify.numeric.parallel import Pool, read_pool
 from kinverify.numeric.quadratics.reading import read_chain
 
 MAX_GRID_POINTS = 200_000_000
-_BLOCK = 2**15
+_BLOCK = 2**14
 _FIRST_BITS = 192
 # Starting worker processes pays only for this many points in balls.
 _POINTS_WORTH_PROCESSES = 20_000

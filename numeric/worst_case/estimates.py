@@ -60,15 +60,22 @@ class FloatSteps:
     def __init__(self, scheme: Scheme, gamma: Array, h: Array) -> None:
         self.scheme, self.gamma, self.h = scheme, gamma, h
         self.unrolled, self.stages = unroll(scheme), scheme.stages(gamma, h, FLOATS)
+        self._at_i: dict[Block, Matrix[Array]] = {}
+
+    def _block(self, block: Block, alpha: Array) -> Matrix[Array]:
+        # A block is affine in the curvature, so its value at i holds both coefficients.
+        if block not in self._at_i:
+            self._at_i[block] = block_matrix(self.scheme, self.stages, block, 1j)
+        return Matrix(*[entry.real + entry.imag * alpha for entry in self._at_i[block].entries])
 
     def through(self, blocks: Sequence[Block], alpha: Array) -> Scaled:
-        matrices = (block_matrix(self.scheme, self.stages, one, alpha) for one in blocks if one)
-        return Scaled(reduce(Matrix.then, matrices, IDENTITY))
+        matrices = [self._block(block, alpha) for block in blocks if block]
+        return Scaled(reduce(Matrix.then, matrices or [IDENTITY]))
 
     def steps(self, alpha: Array, n: Array) -> Scaled:
         if not self.stages:
             return diffusion_flow(self.gamma, self.h * n, alpha)
-        return self.through([tuple(range(len(self.stages)))], alpha).power(n)
+        return self.through(self.unrolled.sequence(1), alpha).power(n)
 
     def log_radius(self, alpha: Array) -> Array:
         if not self.stages:

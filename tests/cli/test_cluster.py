@@ -1,5 +1,6 @@
 """A real Dask scheduler and two worker processes on loopback, one of them killed mid-run."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -33,7 +34,7 @@ def run(*arguments):
     return json.loads(finished.stdout)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def run_losing_a_worker():
     from distributed import Client, LocalCluster
 
@@ -41,18 +42,21 @@ def run_losing_a_worker():
         cluster = stack.enter_context(
             LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None)
         )
-        address = cluster.scheduler_address
-        workers = {}
-        for name in ("first", "second"):
+        address, client = cluster.scheduler_address, stack.enter_context(Client(cluster))
+        workers, names = {}, (f"worker-{number}" for number in itertools.count())
+
+        def start_worker(name):
             command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--name", name]
             command += ["--host=127.0.0.1", "--nthreads=2", "--no-nanny", "--no-dashboard"]
             workers[name] = stack.enter_context(
                 subprocess.Popen(command, stderr=subprocess.DEVNULL)
             )
             stack.callback(workers[name].kill)
-        stack.enter_context(Client(cluster)).wait_for_workers(2, timeout=PATIENCE)
 
         def run_on_cluster(*arguments):
+            while len(workers) < 2:
+                start_worker(next(names))
+            client.wait_for_workers(2, timeout=PATIENCE)
             with ThreadPoolExecutor() as background:
                 result = background.submit(run, *arguments, "--scheduler", address)
                 busy = []
@@ -64,30 +68,30 @@ def run_losing_a_worker():
                         if one.processing
                     ]
                 assert busy, result.result()
-                workers[busy[0]].kill()
+                workers.pop(busy[0]).kill()
                 return result.result()
 
         yield run_on_cluster
 
 
-def test_a_sweep(run_losing_a_worker, tmp_path):
+def test_a_sweep(run_losing_a_worker, cli, tmp_path):
     arguments = ["sweep", "exact", *MODEL, "--n=1:300:300"]
-    run(*arguments, "--out", tmp_path / "local.csv")
+    assert cli(*arguments, "--out", tmp_path / "local.csv", "--workers=1").status == 0
     run_losing_a_worker(*arguments, "--out", tmp_path / "cluster.csv")
     assert (tmp_path / "cluster.csv").read_bytes() == (tmp_path / "local.csv").read_bytes()
 
 
-def test_a_simulation(run_losing_a_worker):
+def test_a_simulation(run_losing_a_worker, cli):
     arguments = ["simulate", "--coupling=one-shot", *MODEL, "--n=50", "--pairs=2e6", "--seed=3"]
-    assert run_losing_a_worker(*arguments) == run(*arguments, "--workers=1")
+    assert run_losing_a_worker(*arguments) == cli(*arguments, "--workers=1", "--json").json
 
 
-def test_a_certification(run_losing_a_worker, tmp_path):
+def test_a_certification(run_losing_a_worker, cli, tmp_path):
     # With five ranges, a level has enough boxes to be sent to the workers.
     (tmp_path / "tight.toml").write_text(CLAIM)
     arguments = ["check", tmp_path / "tight.toml", "--budget=300", "--certificate"]
     on_cluster = run_losing_a_worker(*arguments, tmp_path / "cluster")
-    run(*arguments, tmp_path / "local")
+    assert cli(*arguments, tmp_path / "local").status == 0
     assert on_cluster["claims"][0]["verdict"] == "certified"
     assert (tmp_path / "cluster").read_bytes() == (tmp_path / "local").read_bytes()
 

@@ -197,11 +197,11 @@ def test_a_narrow_range_keeps_all_its_points():
 
 @pytest.mark.extended
 @pytest.mark.parametrize("by_keyboard", [True, False])
-def test_an_interrupted_sweep_loses_and_repeats_nothing(by_keyboard):
+def test_an_interrupted_sweep_loses_and_repeats_nothing(by_keyboard, cli):
     if by_keyboard and sys.platform == "win32":
         pytest.skip("Windows sends Ctrl-C to the whole console")
     command = [sys.executable, "-m", "kinverify", "sweep", "tv", *options(n="1:3000:3000")]
-    subprocess.run([*command, "--out=whole.csv", "--workers=2"], check=True)
+    kinverify.sweep("tv", out="whole.csv", **GRID | {"n": "1:3000:3000", "workers": 2})
     # A background job ignores Ctrl-C, and its children would inherit that.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL) if by_keyboard else None
     with subprocess.Popen(
@@ -214,7 +214,7 @@ def test_an_interrupted_sweep_loses_and_repeats_nothing(by_keyboard):
         assert process.stderr.read() == b""
     assert process.returncode == (130 if by_keyboard else KILLED)
     assert len(rows("a.csv")) < 6000
-    subprocess.run([*command, "--out=a.csv"], check=True)
+    assert cli(*command[3:], "--out=a.csv").status == 0
     assert Path("a.csv").read_bytes() == Path("whole.csv").read_bytes()
 
 
