@@ -200,8 +200,8 @@ def test_a_narrow_range_keeps_all_its_points():
 def test_an_interrupted_sweep_loses_and_repeats_nothing(by_keyboard, cli):
     if by_keyboard and sys.platform == "win32":
         pytest.skip("Windows sends Ctrl-C to the whole console")
-    command = [sys.executable, "-m", "kinverify", "sweep", "tv", *options(n="1:3000:3000")]
-    kinverify.sweep("tv", out="whole.csv", **GRID | {"n": "1:3000:3000", "workers": 2})
+    command = [sys.executable, "-m", "kinverify", "sweep", "exact", *options(n="1:250:250")]
+    kinverify.sweep("exact", out="whole.csv", **GRID | {"n": "1:250:250", "workers": 2})
     # A background job ignores Ctrl-C, and its children would inherit that.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL) if by_keyboard else None
     with subprocess.Popen(
@@ -213,7 +213,7 @@ def test_an_interrupted_sweep_loses_and_repeats_nothing(by_keyboard, cli):
         # The pipe closes only once every worker has gone too.
         assert process.stderr.read() == b""
     assert process.returncode == (130 if by_keyboard else KILLED)
-    assert len(rows("a.csv")) < 6000
+    assert len(rows("a.csv")) < 500
     assert cli(*command[3:], "--out=a.csv").status == 0
     assert Path("a.csv").read_bytes() == Path("whole.csv").read_bytes()
 

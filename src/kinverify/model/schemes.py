@@ -87,12 +87,15 @@ class Scheme:
     flows: tuple[Flow, ...]
     # Whether the stages of `proposal` are accepted or rejected. Rejection flips the velocity.
     metropolis: bool = False
-    # How it stands in a sentence; by default, as its name.
-    phrase: str = field(default="", compare=False, repr=False)
+    description: str = field(default="", compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "flows", tuple(self.flows))
-        object.__setattr__(self, "phrase", self.phrase or self.name)
+
+    @property
+    def phrase(self) -> str:
+        """How it stands in a sentence."""
+        return self.description or self.name
 
     @cached_property
     def state(self) -> Coordinates:
@@ -198,7 +201,7 @@ def _word(letters: str, name: str | None = None, metropolis: bool = False) -> Sc
 NAMED_SCHEMES = {
     scheme.name: scheme
     for scheme in (
-        Scheme("exact", (), phrase="the diffusion's exact kernel"),
+        Scheme("exact", (), description="the diffusion's exact kernel"),
         Scheme("EM", (flows.EULER,)),
         Scheme("SES", (flows.FROZEN_FORCE,)),
         _word("AVA", "SPV"),
@@ -210,10 +213,10 @@ NAMED_SCHEMES = {
         Scheme("BBK", flows.BBK),
         Scheme("SGHMC", (flows.DRIFT, flows.VELOCITY_EULER)),
         _word("OBABO", "OBABO-MH", metropolis=True),
-        Scheme("overdamped", (flows.OVERDAMPED_EULER,), phrase="the overdamped Euler scheme"),
+        Scheme("overdamped", (flows.OVERDAMPED_EULER,), description="the overdamped Euler scheme"),
         Scheme("MALA", (flows.OVERDAMPED_EULER,), metropolis=True),
         Scheme("LM", flows.LM),
-        Scheme("Kolmogorov", (flows.INTEGRATED_BROWNIAN,), phrase="the Kolmogorov diffusion"),
+        Scheme("Kolmogorov", (flows.INTEGRATED_BROWNIAN,), description="the Kolmogorov diffusion"),
     )
 }
 _BY_UPPER_CASE = {name.upper(): scheme for name, scheme in NAMED_SCHEMES.items()}
