@@ -17,7 +17,7 @@ from benchmarks import couplings_peers as peers
 from benchmarks.harness import Comparison, best_seconds
 from kinverify.numeric.parallel import read_pool
 from kinverify.numeric.simulation.couplings.registry import COUPLINGS
-from kinverify.numeric.simulation.engine.draws import draw_normals
+from kinverify.numeric.simulation.engine.draws import SPARE, draw_normals
 
 DIMENSIONS = (1, 10, 1000)
 # For each dimension: whether JAX draws a batch's noise ahead of its scan, and the coordinates in a
@@ -73,9 +73,9 @@ def floor():
     """Two normals a step, from our own generator, which is the fastest here."""
 
     def draw(seed):
-        stream, out = np.random.SFC64(seed).random_raw(4), np.empty(2**16)
+        stream, out = np.random.SFC64(seed).random_raw(4), np.empty(2**16 + SPARE)
         for _ in range(2**9):
-            draw_normals(len(out), out, stream)
+            draw_normals(2**16, out, stream)
 
     with ThreadPoolExecutor(CORES) as pool:
         seconds = best_seconds(lambda: list(pool.map(draw, range(CORES))))

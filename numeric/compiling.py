@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import caching, ccallback
+from numba.core import caching, ccallback, compiler
 from numba.extending import intrinsic
 
 from kinverify.numeric.compile_cache import folder_for
@@ -105,12 +105,24 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+class _WithoutAliasing(compiler.Compiler):  # type: ignore[misc]
+    """C's `restrict`. Otherwise each short loop first tests whether its arrays overlap."""
+
+    def define_pipelines(self) -> Any:
+        self.state.flags.noalias = True
+        return super().define_pipelines()
+
+
 @collector_paused()
-def c_function(function: Callable[..., None], argument_types: tuple[Any, ...]) -> Any:
-    """Compile it now, to be called by its `address`."""
+def c_function(function: Callable[..., None], argument_types: tuple[Any, ...], alone: bool) -> Any:
+    """Compile it now, to be called by its `address`.
+
+    `alone` promises that, while it runs, each number is reached through one of its pointers only.
+    """
     # Numba's rewrites are for array expressions, and pointers have none.
     options = _OPTIONS | {"no_rewrites": True}
-    compiled = ccallback.CFunc(function, (argument_types, numba.void), {}, options)
+    pipeline = _WithoutAliasing if alone else compiler.Compiler
+    compiled = ccallback.CFunc(function, (argument_types, numba.void), {}, options, pipeline)
     compiled._cache = _Cache(function)
     compiled.compile()
     return compiled
@@ -140,3 +152,29 @@ def _select(typing_context: Any, condition: Any, chosen: Any, otherwise: Any) ->
 # `chosen if condition else otherwise`, with no branch. In a vectorised loop a branch becomes a
 # masked store, which some processors take dozens of cycles over.
 select: Callable[[Any, float, float], float] = intrinsic(_select)
+
+
+def _rarely(typing_context: Any, condition: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bit = ir.IntType(1)
+        expect = builder.module.declare_intrinsic(
+            "llvm.expect", [bit], ir.FunctionType(bit, [bit, bit])
+        )
+        return builder.call(expect, [values[0], bit(0)])
+
+    return numba.boolean(numba.boolean), generate
+
+
+# The condition itself. The compiler moves the branch that it guards out of the way.
+rarely: Callable[[Any], bool] = intrinsic(_rarely)
+
+
+def _add_in_any_order(typing_context: Any, total: Any, term: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fadd(*values, flags=("reassoc", "contract"))
+
+    return numba.float64(numba.float64, numba.float64), generate
+
+
+# A sum made with this can vectorise.
+add_in_any_order: Callable[[float, float], float] = intrinsic(_add_in_any_order)

@@ -17,6 +17,7 @@ from kinverify.numeric.simulation.couplings.registry import COUPLINGS, make_coup
 from kinverify.numeric.simulation.couplings.steering import TrajectoryLike
 from kinverify.numeric.simulation.engine.chains import chunk_size
 from kinverify.numeric.simulation.engine.chunks import (
+    MAX_COVARIANCE_DIMENSION,
     MAX_PAIRS,
     MAX_SIMULATED_STEPS,
     Job,
@@ -92,7 +93,9 @@ def simulate(
 
     # Draws from the residual law leave tiles part empty, which matters less in a larger chunk.
     redraws = isinstance(method.method, NonMarkovian) and not problem.is_linear
-    size = chunk_size(problem.dimension, steps, tiles=4 if redraws else 1)
+    # To merge a chunk's covariances costs as much as some d/10 steps of a tile.
+    merging = min(problem.dimension, MAX_COVARIANCE_DIMENSION) // steps
+    size = chunk_size(problem.dimension, steps, tiles=max(merging, 4 if redraws else 1))
     chunks = run_chunks(problem, first, size, workers, scheduler, job, count)
     total = next(chunks)
     kept = [total.kept] if total.kept else []

@@ -8,7 +8,20 @@ import numpy as np
 
 from kinverify.model.errors import InputError, quoted
 from kinverify.model.numbers import NumberLike, read_number
+from kinverify.numeric.compiling import add_in_any_order
 from kinverify.numeric.simulation.engine.layout import Floats
+from kinverify.numeric.simulation.engine.routines import Routine
+
+
+@Routine
+def _products(rows: int, length: int, matrix: Floats, out: Floats) -> None:
+    """A matrix times its transpose. BLAS would start threads that spin against the workers."""
+    for i in range(rows):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(length):
+                total = add_in_any_order(total, matrix[i * length + k] * matrix[j * length + k])
+            out[i * rows + j] = out[j * rows + i] = total
 
 
 @dataclass(frozen=True)
@@ -23,9 +36,12 @@ class Tally:
     def of(columns: Floats, *, full: bool = False) -> "Tally":
         """From an array (quantity, sample)."""
         mean = columns.mean(axis=1)
-        centred = columns - mean[:, None]
-        # Not a matrix product: BLAS would start threads that spin against the workers.
-        scatter = np.einsum("ik,jk->ij" if full else "ik,ik->i", centred, centred)
+        centred = np.subtract(columns, mean[:, None], order="C")
+        if full:
+            scatter = np.empty((len(mean), len(mean)))
+            _products(*centred.shape, centred, scatter)
+        else:
+            scatter = np.einsum("ik,ik->i", centred, centred)
         return Tally(columns.shape[1], mean, scatter)
 
     def __add__(self, other: "Tally") -> "Tally":

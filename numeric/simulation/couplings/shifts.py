@@ -8,13 +8,14 @@ import math
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from kinverify.numeric.compiling import select
+from kinverify.numeric.compiling import inlined, select
 from kinverify.numeric.simulation.engine.draws import next_word, uniform
 from kinverify.numeric.simulation.engine.layout import (
     ACCEPTED,
     ALL_ACCEPTED,
     ANY_APART,
     DOT,
+    DRAW,
     GAP_R,
     GAP_V,
     GAP_X,
@@ -39,6 +40,8 @@ from kinverify.numeric.simulation.engine.routines import Routine
 
 # Switching tries to close a coordinate's gap in one step once |shift|^2 is below this.
 WITHIN_REACH = 9.0
+# Above the error of `_margin`, 6e-5, plus the 2^-16 of a uniform that it does not see.
+_DOUBT = 1e-4
 
 
 @Routine
@@ -50,36 +53,42 @@ def mirror(count: int, sums: Floats) -> None:
         sums[DOT + i] = sums[NORM + i] = 0.0
 
 
+@inlined
+def _margin(log_chance: float, draw: float) -> float:
+    """Roughly, by how much the chance exceeds a uniform whose first 16 bits are `draw`."""
+    t = select(log_chance > -16, log_chance, -16.0) / 16
+    chance = 1 + t * (1 + t * (1 / 2 + t * (1 / 6)))
+    for _ in range(4):
+        chance *= chance
+    return chance - draw * 2.0**-16
+
+
 @Routine
 def couple_maximally(count: int, sums: Floats, ledger: Floats, stream: Words) -> None:
     """Take the whole shift as often as the second chain's law allows, and reflect otherwise.
 
-    A polynomial within 2e-8 of exp vectorises, and settles all but the closest draws.
+    A margin that vectorises settles all but one draw in 5,000. Only those need all their bits.
     """
     a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
-    for i in range(count):
+    for four in range((count + 3) // 4):
         word, a, b, c, counter = next_word(a, b, c, counter)
-        ledger[ACCEPTED + i] = np.int64(word >> np.uint64(11))
+        for k in range(4):
+            ledger[DRAW + 4 * four + k] = (np.int64(word) >> 16 * k) & 0xFFFF
     stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
     close = 0
     for i in range(count):
-        dot, norm, draw = sums[DOT + i], sums[NORM + i], ledger[ACCEPTED + i] * 2.0**-53
+        dot, norm = sums[DOT + i], sums[NORM + i]
         ledger[LOG_CHANCE + i] = log_chance = -dot - norm / 2
-        t = select(log_chance > -40, log_chance, -40.0) / 64
-        chance = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24))))
-        for _ in range(6):
-            chance *= chance
-        is_close, is_below = abs(draw - chance) < 1e-7, draw < chance - 1e-7
-        close += is_close
-        ledger[ACCEPTED + i] = select(is_close, -draw, select(is_below, 1.0, 0.0))
-        reflecting = -2 * dot / norm
-        sums[SCALE + i] = select(is_below, 1.0, select(norm > 1e-300, reflecting, 0.0))
+        margin = _margin(log_chance, ledger[DRAW + i])
+        close += abs(margin) <= _DOUBT
+        ledger[ACCEPTED + i] = select(margin > _DOUBT, 1.0, 0.0)
+        sums[SCALE + i] = select(margin > _DOUBT, 1.0, select(norm > 1e-300, -2 * dot / norm, 0.0))
         sums[DOT + i], sums[NORM + i], sums[LAST_NORM + i] = 0.0, 0.0, norm
     for i in range(count if close else 0):
-        if ledger[ACCEPTED + i] < 0:
-            ledger[ACCEPTED + i] = -ledger[ACCEPTED + i] < math.exp(ledger[LOG_CHANCE + i])
-            if ledger[ACCEPTED + i]:
-                sums[SCALE + i] = 1.0
+        draw, log_chance = ledger[DRAW + i], ledger[LOG_CHANCE + i]
+        is_close = abs(_margin(log_chance, draw)) <= 2 * _DOUBT
+        if is_close and (draw + uniform(stream)) * 2.0**-16 < math.exp(log_chance):
+            ledger[ACCEPTED + i] = sums[SCALE + i] = 1.0
 
 
 @Routine
@@ -127,7 +136,7 @@ def switch(
         closing = select(gap > 0, -speed, speed)
         is_fast = closing * closing * closing >= level * abs(gap)
         ledger[NUDGE + i] = select(is_near | is_fast, 0.0, -2.0)
-        sums[SCALE + i] = select(is_near, sums[SCALE + i], 0.0)
+        sums[SCALE + i] *= select(is_near, 1.0, 0.0)
         ledger[ALL_ACCEPTED + i] *= select(is_near, ledger[ACCEPTED + i], 0.0)
     for line in range(0, normals * LINE, LINE):
         for i in range(count):

@@ -1,6 +1,6 @@
 """Putting a scheme, a force and a coupling together into a tape."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -30,10 +30,13 @@ from kinverify.numeric.simulation.engine.layout import (
     Words,
     aligned_zeros,
 )
-from kinverify.numeric.simulation.engine.moves import GapNoise
+from kinverify.numeric.simulation.engine.moves import GapNoise, MoveForm
 from kinverify.numeric.simulation.engine.programs import FusedMove, Program, Sequel
 from kinverify.numeric.simulation.engine.tapes import Instruction, Moving, Pass, StepTape, by_row
 from kinverify.numeric.simulation.potentials.kinds import Evaluator, Potential
+
+# The weights of more moves than this would not fit in the registers.
+_MOST_FUSED = 2
 
 
 class Workspace(NamedTuple):
@@ -99,16 +102,14 @@ class Assembly:
 
     def _coupled_step(self, noise: _Noise) -> Iterator[Pass]:
         """Draw a whole step's noise, settle how the second chain's differs, and then move."""
-        program, rule, (tile, ledger, stream, evaluator) = self._program, self._rule, self._space
+        program, rule, (tile, ledger, stream, _) = self._program, self._rule, self._space
         # Only plain reflection treats each of the step's normals on its own.
         separately = rule.link is NoiseLink.MIRRORED
         sums = aligned_zeros(program.normals if separately else 1, SUMS)
         each_row = [self._draw(noise, normal) for normal in range(program.normals)]
         for first in range(0, len(rule.axes), 2):
             axes = np.ascontiguousarray(rule.axes[first : first + 2].swapaxes(0, 1))
-            fix = moves.fix_shifts(
-                program.scheme.state, evaluator is not None, axes.shape[1], separately
-            )
+            fix = moves.fix_shifts(program.scheme.state, moves.pattern_of(axes), separately)
             places = self._rows, by_row(self.lines[:, first]), sums[first * separately], ledger
             each_row.append(Instruction(fix, 0, by_row(axes), *places))
         lines, normals = by_row(self.lines), program.normals
@@ -119,6 +120,11 @@ class Assembly:
             each_row.append(
                 Instruction(shifts.switch, self._rows, lines, normals, limits, sums, ledger)
             )
+        scales = noise.sums if rule.link is NoiseLink.SWITCHED else sums
+        step = self._step(replace(noise, sums=scales, is_drawn_by_moves=False))
+        # Switching needs no sum over coordinates, so each can go on to its first moves.
+        if rule.link is NoiseLink.SWITCHED:
+            each_row += next(step).instructions
         yield Pass(each_row, self._dimension)
         if rule.link is NoiseLink.MAXIMAL:
             yield Pass([Instruction(shifts.couple_maximally, sums, ledger, stream)])
@@ -127,8 +133,7 @@ class Assembly:
         elif rule.link is NoiseLink.CONDITIONED:
             everything = self.lines, self._dimension * normals
             yield Pass([Instruction(shifts.condition, *everything, sums, ledger, stream)])
-        scales = noise.sums if rule.link is NoiseLink.SWITCHED else sums
-        yield from self._step(replace(noise, sums=scales, is_drawn_by_moves=False))
+        yield from step
         if rule.meets and rule.link is not NoiseLink.CONDITIONED:
             accepted = ledger[ALL_ACCEPTED if rule.link is NoiseLink.SWITCHED else ACCEPTED :]
             time = Moving(1, by_step=1)
@@ -146,25 +151,13 @@ class Assembly:
 
     def _moves(self, stretch: list[FusedMove], noise: _Noise) -> Iterator[Pass]:
         """Moves that each coordinate can take on its own, and what the last one asks for."""
-        program, ledger, instructions = self._program, self._space.ledger, []
-        for move in stretch:
-            normal, sums = max(move.normal, 0), noise.sums[move.normal % len(noise.sums)]
-            gap_noise = noise.gap_noise if move.normal >= 0 else GapNoise.NONE
-            if move.normal >= 0 and noise.is_drawn_by_moves:
-                instructions.append(self._draw(noise, normal))
-            table, forced, origins = Moving(0), False, False
-            if gap_noise is GapNoise.FEEDBACK:
-                feedback, sums = self._rule.feedback[:, normal], ledger[TOTAL_DOT:]
-                table = by_row(feedback[0])._replace(by_step=feedback.strides[0])
-                forced, origins = program.curvatures is None, feedback.shape[2] > program.size + 1
-            if not move.is_idle:
-                refreshes = move.sequel is Sequel.REFRESH
-                routine = moves.move(
-                    program.scheme.state, move.pattern, gap_noise, forced, origins, refreshes
-                )
-                places = self._rows, by_row(noise.lines[:, normal]), sums, ledger
-                instructions.append(Instruction(routine, table, by_row(move.weights), *places))
-            instructions += self._squares(move.forms)
+        ledger, instructions = self._space.ledger, []
+        for run in _runs(stretch, lambda move, length: len(move.forms) or length == _MOST_FUSED):
+            if noise.is_drawn_by_moves:
+                instructions += [self._draw(noise, move.normal) for move in run if move.normal >= 0]
+            if busy := [move for move in run if not move.is_idle]:
+                instructions.append(self._fused(busy, noise))
+            instructions += self._squares(run[-1].forms)
         refreshes, progress = stretch[-1].sequel is Sequel.REFRESH, probes.PLACED
         if refreshes and (evaluator := self._space.evaluator):
             force = evaluator.force(noise.chains, unless=ledger[ANY_STRETCHED:])
@@ -173,6 +166,31 @@ class Assembly:
         yield Pass(instructions, self._dimension)
         if refreshes:
             yield from self._refresh(noise.chains, progress)
+
+    def _fused(self, run: list[FusedMove], noise: _Noise) -> Instruction:
+        program, ledger, feedback = self._program, self._space.ledger, self._rule.feedback
+        first = next((move.normal for move in run if move.normal >= 0), 0)
+        table, sums = Moving(0), noise.sums[first % len(noise.sums)]
+        is_steered = noise.gap_noise is GapNoise.FEEDBACK
+        if is_steered:
+            table = by_row(feedback[0, first])._replace(by_step=feedback.strides[0])
+            sums = ledger[TOTAL_DOT:]
+        strides = LINE, SUMS * (len(noise.sums) > 1), is_steered * feedback.strides[1] // 8
+        forms = tuple(
+            MoveForm(
+                move.pattern,
+                noise.gap_noise if move.normal >= 0 else GapNoise.NONE,
+                *(max(0, move.normal - first) * stride for stride in strides),
+                move.sequel is Sequel.REFRESH,
+            )
+            for move in run
+        )
+        forced = is_steered and program.curvatures is None
+        origins = is_steered and feedback.shape[3] > program.size + 1
+        routine = moves.move(program.scheme.state, forms, forced, origins)
+        weights = by_row(np.concatenate([move.weights for move in run], axis=1))
+        places = self._rows, by_row(noise.lines[:, first]), sums, ledger
+        return Instruction(routine, table, weights, *places)
 
     def _refresh(self, chains: int, progress: int = probes.UNPLACED) -> Iterator[Pass]:
         tile, ledger, _, evaluator = self._space
@@ -227,8 +245,15 @@ class Assembly:
 
 def _stretches(listed: list[FusedMove]) -> Iterator[list[FusedMove]]:
     """The moves, cut wherever all coordinates must have caught up."""
+    return _runs(listed, lambda move, _: move.sequel not in (Sequel.NOTHING, Sequel.MEASURE))
+
+
+def _runs(
+    listed: list[FusedMove], ends: Callable[[FusedMove, int], object]
+) -> Iterator[list[FusedMove]]:
+    """`ends` is asked of each move, with the length of the run up to it."""
     start = 0
     for end, move in enumerate(listed, 1):
-        if move.sequel not in (Sequel.NOTHING, Sequel.MEASURE) or end == len(listed):
+        if ends(move, end - start) or end == len(listed):
             yield listed[start:end]
             start = end

@@ -17,6 +17,7 @@ from kinverify.numeric.simulation.engine.layout import (
     MET_AT,
     MOVED,
     RECORDS,
+    SHIFT,
     TOTAL_DOT,
     TOTAL_NORM,
     WEIGHT,
@@ -151,7 +152,7 @@ class Driver:
         assembly = self._assembly(rule if pairs.apart.any() else SYNCHRONOUS, True)
         assembly.lines[:, : noise.shape[1], : len(pairs)] = noise
         self._run(pairs, assembly, _unused_streams(pairs), step, step + 1)
-        return assembly.lines[:, : noise.shape[1], LANES : LANES + len(pairs)]
+        return assembly.lines[:, : noise.shape[1], SHIFT : SHIFT + len(pairs)]
 
     def _assembly(self, rule: Rule, is_given: bool) -> Assembly:
         # An assembly holds on to its rule, so no other can take its id.

@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from kinverify.numeric.compiling import helper
+from kinverify.numeric.compiling import helper, rarely
 from kinverify.numeric.simulation.engine.layout import Floats, Words
 from kinverify.numeric.simulation.engine.routines import Routine
 
+# Normals are drawn this many at a time, with no count between them.
+SPARE = 8
 _MANTISSA = 2**52 - 1
 _u = np.uint64
 # From here on, 256 layers of equal area just reach the top of the density.
@@ -35,7 +37,9 @@ _SIGNED_WIDTHS = np.concatenate([_WIDTHS, -_WIDTHS]) / 2.0**52
 # Within the width of the layer above, a point is sure to lie under the density.
 _LIMITS = (2.0**52 * np.array([_TAIL_START, 0, *_WIDTHS[1:-1]]) / _WIDTHS).astype(np.int64)
 _LIMITS = np.tile(_LIMITS, 2)
-_HEIGHTS = np.exp(-(np.array([0, *_WIDTHS[1:]]) ** 2) / 2)
+_HALF_SQUARES = np.array([0, *_WIDTHS[1:]]) ** 2 / 2
+# The height of each layer, in units of the density at its foot.
+_RISES = np.expm1(np.diff(_HALF_SQUARES, prepend=0))
 
 
 def new_streams(rng: np.random.Generator, count: int) -> Words:
@@ -60,29 +64,36 @@ def uniform(stream: Words) -> Any:
 
 @Routine
 def draw_normals(count: int, out: Floats, stream: Words) -> None:
+    """`out` must have room for `SPARE` more, which may be overwritten."""
     a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
     i = 0
     while i < count:
-        word, a, b, c, counter = next_word(a, b, c, counter)
-        size, signed_layer = np.int64(word >> _u(9)) & _MANTISSA, np.int64(word) & 511
-        out[i] = value = size * _SIGNED_WIDTHS[signed_layer]
-        if size < _LIMITS[signed_layer]:
-            i += 1
-            continue
-        layer, beyond, is_second = signed_layer & 255, 0.0, False
-        # A wedge takes one uniform, and the tail two for each try.
-        while True:
+        for _ in range(SPARE):
             word, a, b, c, counter = next_word(a, b, c, counter)
-            draw = np.int64(word >> _u(11)) * 2.0**-53
-            if layer > 0:
-                height = (_HEIGHTS[layer - 1] - _HEIGHTS[layer]) * draw + _HEIGHTS[layer]
-                # With no branch to mispredict: a refused value is overwritten.
-                i += height < math.exp(-0.5 * value * value)
-                break
-            exponential = -math.log1p(-draw)
-            if is_second and 2 * exponential > beyond * beyond:
-                out[i] = -(_TAIL_START + beyond) if size & 256 else _TAIL_START + beyond
+            size, signed_layer = np.int64(word >> _u(9)) & _MANTISSA, np.int64(word) & 511
+            out[i] = value = size * _SIGNED_WIDTHS[signed_layer]
+            if not rarely(size >= _LIMITS[signed_layer]):
                 i += 1
-                break
-            beyond, is_second = _TAIL_SCALE * exponential, not is_second
+                continue
+            layer, beyond, is_second = signed_layer & 255, 0.0, False
+            # A wedge takes one uniform, and the tail two for each try.
+            while True:
+                word, a, b, c, counter = next_word(a, b, c, counter)
+                draw = np.int64(word >> _u(11)) * 2.0**-53
+                if not rarely(layer == 0):
+                    # Above the layer's foot the density is exp(t) - 1, within t^2 of t.
+                    height, t = _RISES[layer] * draw, _HALF_SQUARES[layer] - 0.5 * value * value
+                    is_under = height < t
+                    if rarely(abs(height - t) <= t * t):
+                        is_under = height < math.expm1(t)
+                    # With no branch to mispredict: a refused value is overwritten.
+                    i += is_under
+                    break
+                exponential = -math.log1p(-draw)
+                if is_second and 2 * exponential > beyond * beyond:
+                    out[i] = -(_TAIL_START + beyond) if size & 256 else _TAIL_START + beyond
+                    i += 1
+                    break
+                beyond, is_second = _TAIL_SCALE * exponential, not is_second
+            break
     stream[0], stream[1], stream[2], stream[3] = a, b, c, counter

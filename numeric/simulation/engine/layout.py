@@ -29,7 +29,7 @@ ORIGIN_X, ORIGIN_V, R, GAP_R, ORIGIN_R, ENERGY, PROBE_ENERGY = range(7 * LANES, 
 FIELDS = {"x": (X, GAP_X, ORIGIN_X), "v": (V, GAP_V, ORIGIN_V), "r": (R, GAP_R, ORIGIN_R)}
 
 # A line, for one coordinate and one normal of a step: the first chain's noise, and the direction
-# in which the second's differs.
+# in which the second's differs. Drawing the noise spoils the shift, which is therefore fixed later.
 LINE = 2 * LANES
 NOISE, SHIFT = 0, LANES
 # Sums over coordinates: shift . noise and |shift|^2; then the multiple of the shift to apply, and
@@ -43,10 +43,10 @@ RECORDS = 6
 MET_AT, WEIGHT, TOTAL_DOT, TOTAL_NORM, MOVED, MEETING_ERROR = range(0, RECORDS * LANES, LANES)
 # Then working space for each pair. The gap in the force is SHRINK (PROBE_FORCE - FORCE).
 SHRINK, ACCEPTED, ALL_ACCEPTED, LOG_CHANCE, SIZE = range(6 * LANES, 11 * LANES, LANES)
-GAP_SIZE, FIRST_RISE, SECOND_RISE, ALONE, NUDGE = range(11 * LANES, 16 * LANES, LANES)
+GAP_SIZE, FIRST_RISE, SECOND_RISE, ALONE, NUDGE, DRAW = range(11 * LANES, 17 * LANES, LANES)
 # Then flags for the whole tile.
-LEDGER = 16 * LANES + 6
-ALWAYS, ANY_APART, ANY_ALONE, ANY_REFUSED, ANY_STRETCHED, FORCE_IS_OWED = range(16 * LANES, LEDGER)
+LEDGER = 17 * LANES + 6
+ALWAYS, ANY_APART, ANY_ALONE, ANY_REFUSED, ANY_STRETCHED, FORCE_IS_OWED = range(17 * LANES, LEDGER)
 
 
 class NoiseLink(Enum):

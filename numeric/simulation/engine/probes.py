@@ -37,12 +37,19 @@ def place_probes(
     probes, while the moves were made, is then owed again.
     """
     spread, suspects = spreads[0], 0
-    # Most of the time, the first coordinate alone shows that no gap is small.
     limit = _ROUNDING * spread * dimension
-    for i in range(count):
-        gap, is_apart = tile[GAP_X + i], ledger[MET_AT + i] == np.inf
-        suspects += (gap * gap < limit * (spread + abs(tile[X + i]))) & is_apart
-        ledger[SHRINK + i] = select(is_apart, 1.0, 0.0)
+    # Most of the time, the first coordinate alone shows that no gap is small.
+    for row in range(0, dimension * ROW, ROW):
+        suspects = 0
+        for i in range(count):
+            size = select(row > 0, ledger[SIZE + i], spread) + abs(tile[row + X + i])
+            gap = select(row > 0, ledger[GAP_SIZE + i], 1e-300) + abs(tile[row + GAP_X + i])
+            is_apart = ledger[MET_AT + i] == np.inf
+            ledger[SIZE + i], ledger[GAP_SIZE + i] = size, gap
+            ledger[SHRINK + i] = select(is_apart, 1.0, 0.0)
+            suspects += (gap * gap < limit * size) & is_apart
+        if suspects == 0:
+            break
     ledger[FORCE_IS_OWED] = (progress < EVALUATED) | (ledger[ANY_STRETCHED] > 0) | (suspects > 0)
     ledger[ANY_STRETCHED] = suspects
     if ledger[FORCE_IS_OWED] > 0:
@@ -50,12 +57,6 @@ def place_probes(
         tile[FORCE] = np.nan
     if progress >= PLACED and suspects == 0:
         return
-    for i in range(count):
-        ledger[SIZE + i], ledger[GAP_SIZE + i] = spread, 1e-300
-    for row in range(0, dimension * ROW, ROW):
-        for i in range(count):
-            ledger[SIZE + i] += abs(tile[row + X + i])
-            ledger[GAP_SIZE + i] += abs(tile[row + GAP_X + i])
     for i in range(count):
         share = ledger[GAP_SIZE + i] / math.sqrt(_ROUNDING * ledger[SIZE + i] * spread)
         share = select((share < 1) & (suspects > 0), share, 1.0)

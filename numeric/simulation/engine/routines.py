@@ -28,7 +28,12 @@ def word(argument: Argument) -> int:
 
 
 class Routine:
-    """A decorator. Each array that the function is annotated with reaches it as a bare pointer."""
+    """A decorator. Each array that the function is annotated with reaches it as a bare pointer.
+
+    It may not reach one number through two of them.
+    """
+
+    calls_others = False
 
     def __init__(self, function: Callable[..., None]) -> None:
         self._function = function
@@ -40,10 +45,16 @@ class Routine:
             if self._compiled is None:
                 hints = get_type_hints(self._function)
                 types = tuple(_TYPES[hint] for name, hint in hints.items() if name != "return")
-                self._compiled = c_function(self._function, types)
+                self._compiled = c_function(self._function, types, not self.calls_others)
         return int(self._compiled.address)
 
     def __call__(self, *arguments: Argument) -> None:
         """This releases the GIL."""
         prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(arguments))
         prototype(self.address)(*map(word, arguments))
+
+
+class CallingRoutine(Routine):
+    """One that calls others, which may change what its own pointers reach."""
+
+    calls_others = True

@@ -18,7 +18,7 @@ from kinverify.numeric.simulation.engine.layout import (
     Integers,
     Words,
 )
-from kinverify.numeric.simulation.engine.routines import Argument, Routine, word
+from kinverify.numeric.simulation.engine.routines import Argument, CallingRoutine, word
 
 # A routine takes the number of pairs, and up to this many more arguments.
 _ARGUMENTS = 6
@@ -93,7 +93,7 @@ class StepTape:
         _play(*sizes, word(streams), *tables, self._ledger)
 
 
-@Routine
+@CallingRoutine
 def _play(
     pairs: int,
     begin: int,

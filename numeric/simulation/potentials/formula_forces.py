@@ -51,8 +51,8 @@ class PotentialTerm:
 class FormulaPotential:
     terms: tuple[PotentialTerm, ...]
     shapes: tuple[TermShape, ...]
-    # Whether the one shape is all of U, so that nothing has to be added up.
-    is_whole: bool
+    # Whether the first shape has one term for each coordinate, and so can start the sum of forces.
+    starts_sum: bool
     # For each block of coordinates, and each shape: how many of its terms end in the block, then
     # each one's variables, as offsets in a tile.
     indices: Integers
@@ -64,7 +64,7 @@ class FormulaPotential:
 
     def evaluator(self, tile: Floats) -> "_CompiledFormula":
         for quantity in ("force", "energy")[: 1 + self.with_energy]:
-            _compiled(self.shapes, self.is_whole, quantity).address  # noqa: B018
+            _compiled(self.shapes, self.starts_sum, quantity).address  # noqa: B018
         return _CompiledFormula(self, tile)
 
 
@@ -75,7 +75,7 @@ class _CompiledFormula:
 
     def _pass(self, quantity: str, chains: int, unless: Floats | None = None) -> Pass:
         own = self.potential
-        routine = _compiled(own.shapes, own.is_whole, quantity)
+        routine = _compiled(own.shapes, own.starts_sum, quantity)
         tables = by_row(own.blocks), self.tile, own.indices, own.numbers
         skip = np.zeros(1) if unless is None else unless
         return Pass([Instruction(routine, *tables, chains, skip)], len(own.blocks))
@@ -95,10 +95,9 @@ def read_formula(text: str, dimension: int, with_energy: bool) -> FormulaPotenti
     formula = parse_formula(text, "potential")
     places = {name: _place(name, dimension) for name in sorted(names_in(formula) - {"pi"})}
     parts = _terms(formula)
-    terms = run = [_read_term(part, places) for part in parts]
-    is_whole = dimension == 1 and bool(places) and len(parts) <= _TERMS_IN_ONE_LOOP
-    if is_whole:
-        run = [_read_term(Apply("+", tuple(parts)), places)]
+    terms = [_read_term(part, places) for part in parts]
+    own = _own_terms(parts, terms, places, dimension)
+    run = own + [term for term in terms if len(term.variables) != 1] if own else terms
     shapes = {shape: place for place, shape in enumerate(dict.fromkeys(t.shape for t in run))}
     if sum(1 for shape in shapes for _ in walk(shape.formula)) > MAX_SHAPE_SIZE:
         raise InputError(
@@ -107,7 +106,21 @@ def read_formula(text: str, dimension: int, with_energy: bool) -> FormulaPotenti
             "potential",
         )
     tables = _tables(run, shapes, dimension)
-    return FormulaPotential(tuple(terms), tuple(shapes), is_whole, *tables, with_energy)
+    return FormulaPotential(tuple(terms), tuple(shapes), bool(own), *tables, with_energy)
+
+
+def _own_terms(
+    parts: list[Formula], terms: list[PotentialTerm], places: dict[str, int], dimension: int
+) -> list[PotentialTerm]:
+    """For each coordinate, the sum of the terms in it alone, if these sums all have one shape."""
+    alone: list[list[Formula]] = [[] for _ in range(dimension)]
+    for part, term in zip(parts, terms, strict=True):
+        if len(term.variables) == 1:
+            alone[term.variables[0]].append(part)
+    if not all(0 < len(each) <= _TERMS_IN_ONE_LOOP for each in alone):
+        return []
+    sums = [_read_term(Apply("+", tuple(each)), places) for each in alone]
+    return sums if len({term.shape for term in sums}) == 1 else []
 
 
 def _read_term(term: Formula, places: dict[str, int]) -> PotentialTerm:
@@ -227,12 +240,12 @@ def signed_number(node: Formula) -> Fraction | None:
 
 
 @cache
-def _compiled(shapes: tuple[TermShape, ...], is_whole: bool, quantity: str) -> Routine:
+def _compiled(shapes: tuple[TermShape, ...], starts_sum: bool, quantity: str) -> Routine:
     @collector_paused()
     def write() -> str:
         from kinverify.numeric.simulation.potentials.formula_source import write_source
 
-        return write_source(shapes, is_whole, quantity)
+        return write_source(shapes, starts_sum, quantity)
 
     writer = f"{__package__}.formula_source"
-    return Routine(generated_module(writer, repr((quantity, is_whole, shapes)), write).routine)
+    return Routine(generated_module(writer, repr((quantity, starts_sum, shapes)), write).routine)

@@ -136,7 +136,7 @@ class _NumbaPrinter(PythonCodePrinter):  # type: ignore[misc]
         return f"numpy.maximum({', '.join(map(self._print, value.args))})"
 
 
-def write_source(shapes: tuple[TermShape, ...], is_whole: bool, quantity: str) -> str:
+def write_source(shapes: tuple[TermShape, ...], starts_sum: bool, quantity: str) -> str:
     """A module with `routine`, which writes the force or the energy at a tile's positions."""
     lines = [
         "import math",
@@ -158,9 +158,11 @@ def write_source(shapes: tuple[TermShape, ...], is_whole: bool, quantity: str) -
         f"                tile[row + {FORCE if quantity == 'force' else ENERGY} + i] = 0.0",
         f"            row += {ROW}",
     ]
-    lines += [] if is_whole else clearing
+    assigns = starts_sum and quantity == "force"
+    lines += [] if assigns else clearing
     for shape in shapes:
-        lines += [" " * 8 + line for line in _loop(shape, quantity, "=" if is_whole else "+=")]
+        assignment = "=" if assigns and shape == shapes[0] else "+="
+        lines += [" " * 8 + line for line in _loop(shape, quantity, assignment)]
     return "\n".join(lines) + "\n"
 
 

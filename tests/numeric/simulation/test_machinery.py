@@ -23,27 +23,34 @@ PROBLEM = {"gamma": 1, "h": 0.2, "n": 5, "potential": WELL, "gap": "0.3,0"}
 
 
 def test_normals_are_numpys():
-    generator = np.random.SFC64(7)
-    stream, ours = generator.state["state"]["state"].copy(), np.empty(10**6)
-    draws.draw_normals(len(ours), ours, stream)
-    theirs = np.random.Generator(generator).standard_normal(len(ours))
-    np.testing.assert_allclose(ours, theirs, rtol=1e-12)
+    generator, count = np.random.SFC64(7), 10**6
+    stream, ours = generator.state["state"]["state"].copy(), np.full(count + 64, np.nan)
+    draws.draw_normals(count, ours, stream)
+    written = np.count_nonzero(~np.isnan(ours))
+    assert count <= written < count + draws.SPARE
+    theirs = np.random.Generator(generator).standard_normal(written)
+    np.testing.assert_allclose(ours[:written], theirs, rtol=1e-12)
     np.testing.assert_array_equal(stream, generator.state["state"]["state"])
-    assert abs(ours).max() > 4
+    assert abs(theirs).max() > 4
 
 
 @pytest.mark.extended
 def test_events_are_those_of_the_plain_test():
-    generator, count = np.random.SFC64(7), 10**6
-    stream, events = generator.state["state"]["state"].copy(), np.empty(count)
-    uniforms, rng = np.random.Generator(generator).random(count), np.random.default_rng(0)
-    log_chances = np.log(uniforms) + rng.standard_normal(count) * 10 ** rng.uniform(-12, 3, count)
+    """In each tile one chance is put next to its uniform. The others are clear of theirs."""
+    generator, rng = np.random.SFC64(7), np.random.default_rng(0)
     sums, ledger = np.zeros(layout.SUMS), np.zeros(layout.LEDGER)
-    for tile, out in zip(log_chances.reshape(-1, 64), events.reshape(-1, 64), strict=True):
-        sums[layout.DOT :][:64] = -tile
+    for _ in range(20_000):
+        stream, lane = generator.state["state"]["state"].copy(), rng.integers(64)
+        bits = generator.random_raw(16).astype("<u8").view("<u2")
+        uniforms = (bits + np.random.Generator(generator).random()) / 2**16
+        chances = uniforms + rng.choice([-1, 1], 64) * 10 ** rng.uniform(-3.4, 0.5, 64)
+        chances[(chances <= 0) & (uniforms < 4e-4)] = 1
+        log_chances = np.log(np.maximum(chances, 10 ** rng.uniform(-300, -6, 64)))
+        log_chances[lane] = np.log(uniforms[lane]) + rng.normal() * 10 ** rng.uniform(-12, 3)
+        sums[layout.DOT :][:64] = -log_chances
         shifts.couple_maximally(64, sums, ledger, stream)
-        out[:] = ledger[layout.ACCEPTED :][:64]
-    np.testing.assert_array_equal(events, uniforms < np.exp(np.minimum(log_chances, 1)))
+        expected = uniforms < np.exp(np.minimum(log_chances, 1))
+        np.testing.assert_array_equal(ledger[layout.ACCEPTED :][:64], expected)
 
 
 def gradient_of(formula, x):
@@ -89,6 +96,18 @@ def test_log_cosh_has_a_slope_where_cosh_overflows(x):
 def test_a_chain_outside_the_domain_of_its_potential_is_reported(formula, x):
     with pytest.raises(BlowUpError):
         gradient_of(formula, [x])
+
+
+@pytest.mark.parametrize("d", [3, 150])
+@pytest.mark.parametrize("odd_one", ["", "+ 5*x2", "- x2^4/4 + x2^2"])
+def test_terms_in_one_coordinate_add_up_with_the_others(d, odd_one):
+    x = np.linspace(-1, 2, d)
+    springs = "+".join(f"(x{i}-x{i + 1})^2/2" for i in range(1, d))
+    wells = "+".join(f"x{i}^4/4 - x{i}^2" for i in range(1, d + 1))
+    expected = x**3 - 2 * x - np.diff(np.diff(x), prepend=0, append=0)
+    expected[1] += {"": 0, "+": 5, "-": 2 * x[1] - x[1] ** 3}[odd_one[:1]]
+    actual = gradient_of(f"{springs} + {wells} {odd_one}", x)
+    np.testing.assert_allclose(actual, expected, atol=1e-14)
 
 
 def test_a_thousand_like_terms():
