@@ -94,6 +94,14 @@ class LinearChain(ABC, Generic[Real]):
         """n steps."""
         return self.repeated(self.nothing, *self.steps)
 
+    @once
+    def motion(self) -> Matrix[Real]:
+        """A^n. Alone it is a small part of the work of `whole`."""
+        if "whole" in vars(self):
+            return self.whole.transition
+        step = self.steps[1].transition
+        return self.repeated(self.nothing.transition, step, step)
+
     def energy_over(self, whole: Horizon[Real], *, worst_gap: bool) -> Real:
         """Of the gap, or the greatest for a gap of norm 1."""
         arithmetic, form = self.arithmetic, whole.numerator
@@ -153,7 +161,7 @@ class LinearChain(ABC, Generic[Real]):
 
     def moved(self, pattern: str) -> Vector[Real]:
         """A^n times `vector(pattern)`."""
-        return tuple(map(self.arithmetic.lift, self.whole.transition.apply(*self.vector(pattern))))
+        return tuple(map(self.arithmetic.lift, self.motion.apply(*self.vector(pattern))))
 
     @once
     def target(self) -> Matrix[Real]:
@@ -207,7 +215,7 @@ class LinearChain(ABC, Generic[Real]):
 
         def excess(index: int) -> Real:
             def by_decay() -> Real:
-                decayed = self.whole.transition.carry(self.start_covariance - self.stationary)
+                decayed = self.motion.carry(self.start_covariance - self.stationary)
                 return decayed.entries[index] + (self.bias(index) if from_target else 0)
 
             plain = arithmetic.lift(covariance.entries[index] - reference.entries[index])

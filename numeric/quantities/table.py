@@ -76,7 +76,7 @@ def _lipschitz_slope(chain: LinearChain[Real]) -> Real:
 
 
 def _contraction(chain: LinearChain[Real], a: Real, b: Real, c: Real) -> Real:
-    arithmetic, matrix, determinant = chain.arithmetic, chain.whole.transition, a * c - b * b
+    arithmetic, matrix, determinant = chain.arithmetic, chain.motion, a * c - b * b
     reason = "the weights of `contraction` make no norm"
     if matrix.size == 1:
         return arithmetic.where_positive(arithmetic.size(matrix.xx), [a], reason)

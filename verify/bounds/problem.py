@@ -240,14 +240,17 @@ class Problem:
             formula = self.definitions[formula.name]
         return formula
 
+    @cached_property
+    def _inputs_of_definitions(self) -> dict[str, set[str]]:
+        return {name: self.direct_inputs(formula) for name, formula in self.definitions.items()}
+
     def reach(self, formulas: Iterable[Formula]) -> set[str]:
         """Every name that these formulas depend on, through definitions and quantities."""
         pending = set[str]().union(*map(self.direct_inputs, formulas))
         found: set[str] = set()
         while pending:
             found.add(name := pending.pop())
-            if name in self.definitions:
-                pending |= self.direct_inputs(self.definitions[name]) - found
+            pending |= self._inputs_of_definitions.get(name, found) - found
         return found
 
 

@@ -10,7 +10,6 @@ import kinverify
 from kinverify.model import flows
 from kinverify.numeric.arithmetic.enclosures import Enclosure
 from kinverify.numeric.parallel import Pool
-from kinverify.verify.bounds.api import recheck_certificate
 from kinverify.verify.bounds.certify import branch_and_bound as certifying
 from kinverify.verify.bounds.certify import certificates, rechecking
 from kinverify.verify.bounds.certify.branch_and_bound import Budget, cover
@@ -259,13 +258,13 @@ def test_a_scheme_of_ones_own_is_rechecked_only_with_that_scheme(cli, tmp_path, 
         bound(claim, own_scheme(name), alpha=1, **ranges), certificate=path
     ).verdict.holds
     assert json.loads(path.read_text())["version"] == 3
-    assert recheck_certificate(path, scheme=own_scheme(name)).verdict == "certified"
+    assert kinverify.check(recheck=path, scheme=own_scheme(name)).claims[0].verdict == "certified"
     assert cli("check", "--recheck", path).is_refusal("built in Python")
     for other in (own_scheme(name, weight=2), "OBABO"):
         with pytest.raises(kinverify.InputError, match="flows differ"):
-            recheck_certificate(path, scheme=other)
+            kinverify.check(recheck=path, scheme=other)
 
 
 def test_a_scheme_that_a_certificate_is_not_about_is_refused():
     with pytest.raises(kinverify.InputError, match="no use for the scheme mine"):
-        recheck_certificate(VERSION_1, scheme=own_scheme("mine"))
+        kinverify.check(recheck=VERSION_1, scheme=own_scheme("mine"))

@@ -2,6 +2,7 @@ import pytest
 import sympy
 
 from kinverify.symbolic.algebra.signs import is_positive
+from kinverify.verify.bounds.api import quantity_at
 from kinverify.verify.bounds.prove.api import prove
 from kinverify.verify.bounds.prove.attempts import holds
 from tests.verify.bounds.claims import EXAMPLES, GAP, MODEL, bound, evidence
@@ -139,3 +140,15 @@ def test_a_logarithm_that_does_not_exist_gives_no_relation(claim, assume):
 
 def test_an_entry_that_is_zero_by_its_form_is_a_term_too():
     assert prove(bound("cov_xv^2 == 0", "exact", **STEP).problems[0]).verdict == "proved"
+
+
+@pytest.mark.parametrize("scheme", ["OBABO", "EM", "BBK", "LM", "overdamped"])
+@pytest.mark.parametrize(
+    "formula", ["spectral_radius", "var_x(h=h/2)", "mean_x", "moment_xx", "moment_xx(n=1, x0=3)"]
+)
+def test_a_quantity_has_the_value_that_balls_give_it(scheme, formula):
+    point = {"gamma": 1, "h": 0.5, "alpha": 1.5, "n": 3, "x0": 2, "v0": -1}
+    value = float(quantity_at(formula, scheme, point, 15))
+    claims = (f"{formula} <= {value + side * 1e-9!r}" for side in (1, -1))
+    verdicts = [prove(bound(claim, scheme, **point).problems[0]).verdict for claim in claims]
+    assert verdicts == ["proved", None]

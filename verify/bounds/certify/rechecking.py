@@ -38,6 +38,8 @@ from kinverify.verify.verdicts import Evidence, Proof, Verdict
 # An argument's work is counted, so this only ends the recheck of a file that was not made here.
 _MOST_SECONDS = 1800
 _BOXES_A_TASK, _FIRST_BOXES = 500, 50
+# Fewer boxes than this take less time than starting the workers.
+_WORTH_SPREADING = 1_500
 _BOXES_A_BATCH, _SPOTS_A_BATCH = 200_000, 64
 _UNCONFIRMED = "the claim is not confirmed on one of its boxes"
 
@@ -117,7 +119,7 @@ def _replayed(case: Problem, tree: Array, pool: Pool) -> bool:
     with progress("rechecking", int((tree == CLOSED).sum())) as advance:
         for leaves in _in_batches(_closed_boxes(box, tree)):
             tasks = np.array_split(sharing_steps(box, leaves), 1 + len(leaves) // _BOXES_A_TASK)
-            place = pool if len(tasks) > 1 else Pool()
+            place = pool if len(leaves) > _WORTH_SPREADING else Pool()
             with closing(place.map(confirms, tasks)) as results:
                 for task, is_closed in zip(tasks, results, strict=True):
                     if not is_closed:

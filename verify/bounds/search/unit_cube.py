@@ -47,6 +47,8 @@ class Scale:
 
     def _height(self, values: Array) -> Array:
         folds = np.arcsinh(values / self.knee)
+        if not self.is_stretched.any():
+            return folds
         outward = np.arcsinh((np.abs(folds) - self.centre) / _CORE)
         stretched = np.sign(folds) * (outward + np.arcsinh(self.centre / _CORE))
         return np.where(self.is_stretched, stretched, folds)

@@ -11,7 +11,7 @@ from kinverify.model.formulas import Comparison, Name
 from kinverify.model.precision import working_precision
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.floats import Array
-from kinverify.verify.bounds.certify.replay.chains import NoStepsError, ReplayedChain, Savings
+from kinverify.verify.bounds.certify.replay.chains import NoStepsError, ReplayedChain, SharedPowers
 from kinverify.verify.bounds.certify.replay.functions import PowerBalls
 from kinverify.verify.bounds.certify.replay.power_balls import (
     UNIT,
@@ -45,11 +45,10 @@ def sharing_steps(problem: Problem, boxes: Array) -> Array:
 class Replay:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.claims = problem, sufficient_claims(problem)
-        over_steps = {name for name in problem.quantities if "n" in problem.needs(name)}
-        motion_only = over_steps <= {"contraction", "w2", "mean_x", "mean_v"}
-        self.savings = Savings(only_bounded_above(problem), motion_only)
+        self.upper_only = only_bounded_above(problem)
+        self.powers: SharedPowers = {}
         # Distances from a start have a second formula, for when the law is near its limit.
-        self.has_two_formulas = any("x0" in problem.needs(name) for name in over_steps)
+        self.has_two_formulas = any("x0" in problem.needs(name) for name in problem.quantities)
 
     def confirms(self, boxes: Array) -> bool:
         allowance = _MOST_EXTRA + _EXTRA_FOR_EACH * len(boxes)
@@ -146,4 +145,5 @@ class _ReplaySheet(EnclosingSheet[PowerBall]):
             return UNKNOWN, UNKNOWN
 
     def new_chain(self, scheme: Scheme, settings: Settings) -> ReplayedChain:
-        return ReplayedChain(scheme, self.arithmetic, self.reader(settings), self.replay.savings)
+        replay, read = self.replay, self.reader(settings)
+        return ReplayedChain(scheme, self.arithmetic, read, replay.powers, replay.upper_only)

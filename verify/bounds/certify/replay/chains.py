@@ -1,17 +1,15 @@
 """A linear chain on one box, which has a whole range of n."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable
 from itertools import islice
-from typing import Any
+from typing import TypeAlias
 
 from flint import arb
 
 from kinverify.model.schemes import Scheme
-from kinverify.numeric.arithmetic.matrices import Matrix, entrywise
+from kinverify.numeric.arithmetic.matrices import entrywise
 from kinverify.numeric.arithmetic.rounded import Step, power
 from kinverify.numeric.horizons import Horizon, step_horizons
-from kinverify.numeric.kernels import Kernel
 from kinverify.numeric.quantities.chains import LinearChain, Reader, once
 from kinverify.verify.bounds.certify.replay.functions import PowerBalls
 from kinverify.verify.bounds.certify.replay.power_balls import (
@@ -31,33 +29,32 @@ class NoStepsError(ArithmeticError):
     """The box may hold an n that is not allowed."""
 
 
-@dataclass
-class Savings:
-    """The work that the chains of one claim can leave out, or share."""
-
-    # Whether an energy gets 0 for its lower end, which saves half of the work.
-    upper_only: bool
-    # Whether only the transition of n steps is used, which is a third of the work.
-    motion_only: bool
-    # Boxes that differ only in n, or in what the bound depends on, have one step. Its powers are
-    # kept by the enclosures of its parameters, with the first step in the place of the power 0.
-    powers: dict[Any, dict[int, Horizon[PowerBall]]] = field(default_factory=dict)
+# Boxes that differ only in n, or in what the bound depends on, have one step. Its powers are kept
+# by the enclosures of its parameters, with the first step in the place of the power 0.
+SharedPowers: TypeAlias = dict[Hashable, dict[int, Horizon[PowerBall]]]
 
 
 class ReplayedChain(LinearChain[PowerBall]):
+    """With `upper_only`, an energy gets 0 for its lower end, which saves half of the work."""
+
     def __init__(
-        self, scheme: Scheme, arithmetic: PowerBalls, read: Reader[PowerBall], savings: Savings
+        self,
+        scheme: Scheme,
+        arithmetic: PowerBalls,
+        read: Reader[PowerBall],
+        shared: SharedPowers,
+        upper_only: bool,
     ) -> None:
         super().__init__(scheme, arithmetic, read)
-        self.savings = savings
+        self.shared, self.upper_only = shared, upper_only
 
     @once
     def _powers(self) -> dict[int, Horizon[PowerBall]]:
         key = self.scheme, *(one.digits for one in self.parameters())
-        if key not in self.savings.powers:
+        if key not in self.shared:
             steps = step_horizons(self.scheme, *self.parameters(), self.arithmetic)
-            self.savings.powers[key] = dict(enumerate(steps))
-        return self.savings.powers[key]
+            self.shared[key] = dict(enumerate(steps))
+        return self.shared[key]
 
     @once
     def steps(self) -> tuple[Horizon[PowerBall], Horizon[PowerBall]]:
@@ -69,14 +66,6 @@ class ReplayedChain(LinearChain[PowerBall]):
             last = 1 if n % 2 else n // 2
             self._powers[n] = self._power(n - last).then(self._power(last))
         return self._powers[n]
-
-    @once
-    def whole(self) -> Horizon[PowerBall]:
-        if not self.savings.motion_only:
-            return self.repeated(self.nothing, *self.steps)
-        step, unknown = self.steps[1].transition, Matrix(*[UNKNOWN] * len(self.scheme.visible) ** 2)
-        motion = self.repeated(self.nothing.transition, step, step)
-        return Horizon(Kernel(motion, unknown), UNKNOWN, unknown, UNKNOWN)
 
     @once
     def _range(self) -> tuple[int, int]:
@@ -105,7 +94,7 @@ class ReplayedChain(LinearChain[PowerBall]):
             return self.energy_over(self.whole, worst_gap=worst_gap)
         uppers = [self.energy_over(whole, worst_gap=worst_gap) for whole in self._best_prefixes]
         upper = min(uppers, key=lambda one: arb.pos_inf() if one is UNKNOWN else one.high)
-        if not self.savings.upper_only:
+        if not self.upper_only:
             lower = self.energy_over(self._power(most), worst_gap=worst_gap)
             if lower is not UNKNOWN:
                 return merged(upper, lower)
