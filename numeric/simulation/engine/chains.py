@@ -34,7 +34,7 @@ BLOWN_UP = 1e100
 # Coordinate updates between two returns to Python, where Ctrl-C is noticed.
 _WORK_PER_CALL = 2**24
 _CHUNK_WORK = 2**22
-_CHUNK_COORDINATES = 2**14
+_CHUNK_COORDINATES = 2**15
 # For each problem, the workspace and the tapes that this thread's drivers share.
 _this_thread = threading.local()
 
