@@ -16,8 +16,8 @@ from kinverify.model.numbers import (
     read_vector,
 )
 from kinverify.model.schemes import Scheme, SchemeLike, read_scheme
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.quadratics.hessians import MatrixLike, read_hessian
-from kinverify.numeric.simulation.engine.layout import Floats
 from kinverify.numeric.simulation.engine.programs import Program
 from kinverify.numeric.simulation.potentials.formula_forces import read_formula
 from kinverify.numeric.simulation.potentials.kinds import (

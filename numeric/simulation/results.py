@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kinverify.model.errors import InconclusiveError
 from kinverify.model.notebook import Typeset
-from kinverify.numeric.simulation.engine.layout import Floats
+from kinverify.numeric.arithmetic.floats import Floats
 
 KEPT_FORMAT_VERSION = 1
 

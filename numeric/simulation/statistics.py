@@ -8,8 +8,8 @@ import numpy as np
 
 from kinverify.model.errors import InputError, quoted
 from kinverify.model.numbers import NumberLike, read_number
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.compiling import add_in_any_order
-from kinverify.numeric.simulation.engine.layout import Floats
 from kinverify.numeric.simulation.engine.routines import Routine
 
 

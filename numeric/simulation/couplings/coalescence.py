@@ -1,6 +1,5 @@
 """The coalescence map: the noise that makes a second chain end where the first one does."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 from kinverify.model.errors import InputError
 from kinverify.model.numbers import NumberLike, VectorLike, read_count
 from kinverify.model.schemes import SchemeLike, read_scheme
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.quadratics.hessians import MatrixLike
 from kinverify.numeric.simulation.couplings.non_markovian import NonMarkovian
 from kinverify.numeric.simulation.couplings.steering import (
@@ -17,7 +17,7 @@ from kinverify.numeric.simulation.couplings.steering import (
     make_plan,
 )
 from kinverify.numeric.simulation.engine.chains import SYNCHRONOUS, Driver, Pairs
-from kinverify.numeric.simulation.engine.layout import LANES, Floats, Rule
+from kinverify.numeric.simulation.engine.layout import Rule
 from kinverify.numeric.simulation.potentials.kinds import UserFunction
 from kinverify.numeric.simulation.reading import Dynamics, read_problem
 from kinverify.numeric.simulation.results import BlowUpError
@@ -94,41 +94,34 @@ class CoalescenceMap:
             raise InputError(f"must be finite numbers in the shape {self.noise_shape}", "noise")
         return array
 
-    def _tiles(self, noise: Floats) -> Iterator[Floats]:
-        """(step, d, normal, pair), in modes."""
-        batch = self.problem.to_modes(noise.reshape(-1, *self.noise_shape))
-        for first in range(0, len(batch), LANES):
-            yield batch[first : first + LANES].transpose(1, 3, 2, 0)
+    def _in_modes(self, noise: Floats) -> Floats:
+        """(step, normal, d, pair)"""
+        return np.moveaxis(self.problem.to_modes(noise.reshape(-1, *self.noise_shape)), 0, -1)
 
     def _replay(self, driver: Driver, pairs: Pairs, rule: Rule, noise: Floats) -> Floats:
-        shifts = np.empty_like(noise)
-        for step, draws in enumerate(noise):
-            shifts[step] = driver.replay_step(pairs, rule, step, draws)
+        shifts = [driver.replay_step(pairs, rule, step, draws) for step, draws in enumerate(noise)]
         if pairs.blown_up.any():
             raise BlowUpError(int(pairs.blown_up.sum()), len(pairs))
-        return shifts
+        return np.array(shifts)
 
     def _shift(self, noise: ArrayLike, *, swapped: bool) -> Floats:
-        array = self._read(noise)
-        shifts, driver = [], Driver.for_chunk(self.problem, 0, 0)
-        for tile in self._tiles(array):
-            first = np.repeat(self.start[..., None], tile.shape[3], axis=2)
-            pairs = self.horizon.start(
-                driver, first, self.gap[..., None], swapped=swapped, with_path=False
-            )
-            shifts.append(
-                self._replay(driver, pairs, self.horizon.plan.rule, tile).transpose(3, 0, 2, 1)
-            )
-        return self.problem.from_modes(np.concatenate(shifts)).reshape(array.shape)
+        array, driver = self._read(noise), Driver.for_chunk(self.problem, 0, 0)
+        draws = self._in_modes(array)
+        first = np.repeat(self.start[..., None], draws.shape[3], axis=2)
+        pairs = self.horizon.start(
+            driver, first, self.gap[..., None], swapped=swapped, with_path=False
+        )
+        shifts = self._replay(driver, pairs, self.horizon.plan.rule, draws)
+        return self.problem.from_modes(np.moveaxis(shifts, -1, 0)).reshape(array.shape)
 
     def _path(self, start: Floats, noise: ArrayLike) -> Floats:
-        array, paths, driver = self._read(noise), [], Driver.for_chunk(self.problem, 0, 0)
-        for tile in self._tiles(array):
-            pairs = Pairs.at(start[..., None], 0 * start[..., None], tile.shape[3])
-            pairs.path = path = [pairs.state.copy()]
-            self._replay(driver, pairs, SYNCHRONOUS, tile)
-            paths.append(self.problem.columns(np.array(path)[:, 0]).transpose(2, 0, 1))
-        return np.concatenate(paths).reshape(*array.shape[:-3], self.horizon.steps + 1, -1)
+        array = self._read(noise)
+        draws = self._in_modes(array)
+        pairs = Pairs.at(start[..., None], 0 * start[..., None], draws.shape[3])
+        pairs.path = path = [pairs.state.copy()]
+        self._replay(Driver.for_chunk(self.problem, 0, 0), pairs, SYNCHRONOUS, draws)
+        paths = self.problem.columns(np.array([state[0] for state in path])).transpose(2, 0, 1)
+        return paths.reshape(*array.shape[:-3], self.horizon.steps + 1, -1)
 
 
 def coalescence_map(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinverify.model.errors import InconclusiveError
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.simulation.couplings.steering import Plan, closing_steps
 from kinverify.numeric.simulation.engine.chains import Driver, Pairs, chunk_size
 from kinverify.numeric.simulation.engine.layout import (
@@ -16,7 +17,6 @@ from kinverify.numeric.simulation.engine.layout import (
     TOTAL_DOT,
     TOTAL_NORM,
     WEIGHT,
-    Floats,
 )
 
 # A gap that is left after steering may be this share of the states, and no more.

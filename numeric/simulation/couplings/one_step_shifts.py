@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kinverify.numeric.simulation.engine.layout import Floats
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.simulation.engine.programs import Program, compose
 
 _SINGULAR = 1e-10

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinverify.model.errors import InputError
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.simulation.couplings.non_markovian import NonMarkovian
 from kinverify.numeric.simulation.couplings.one_step_shifts import (
     closing_axes,
@@ -14,7 +15,7 @@ from kinverify.numeric.simulation.couplings.one_step_shifts import (
 )
 from kinverify.numeric.simulation.couplings.steering import TrajectoryLike, make_plan
 from kinverify.numeric.simulation.engine.chains import SYNCHRONOUS, Driver, Pairs
-from kinverify.numeric.simulation.engine.layout import Floats, NoiseLink, Rule
+from kinverify.numeric.simulation.engine.layout import NoiseLink, Rule
 from kinverify.numeric.simulation.engine.programs import Program
 from kinverify.numeric.simulation.reading import Dynamics
 

@@ -12,7 +12,8 @@ import math
 
 import numpy as np
 
-from kinverify.numeric.simulation.engine.layout import Floats, Integers
+from kinverify.numeric.arithmetic.floats import Floats
+from kinverify.numeric.simulation.engine.layout import Integers
 from kinverify.numeric.simulation.engine.routines import Routine
 
 

@@ -8,6 +8,7 @@ import math
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.compiling import inlined, select
 from kinverify.numeric.simulation.engine.draws import next_word, uniform
 from kinverify.numeric.simulation.engine.layout import (
@@ -33,7 +34,6 @@ from kinverify.numeric.simulation.engine.layout import (
     SHIFT,
     SHRINK,
     WEIGHT,
-    Floats,
     Words,
 )
 from kinverify.numeric.simulation.engine.routines import Routine

@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 
 from kinverify.model.errors import InputError
 from kinverify.model.numbers import NumberLike, read_choice
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.quadratics.hessians import MatrixLike
 from kinverify.numeric.simulation.couplings.one_step_shifts import right_inverse
 from kinverify.numeric.simulation.couplings.riccati import CostToGo, follow_gains
-from kinverify.numeric.simulation.engine.layout import Floats, Integers, NoiseLink, Rule
+from kinverify.numeric.simulation.engine.layout import Integers, NoiseLink, Rule
 from kinverify.numeric.simulation.engine.programs import Operation, Program, Sequel, compose
 from kinverify.numeric.simulation.potentials.kinds import Quadratic, read_quadratic
 from kinverify.numeric.simulation.reading import Dynamics

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.simulation.couplings import shifts
 from kinverify.numeric.simulation.engine import metropolis, moves, probes
 from kinverify.numeric.simulation.engine.draws import draw_normals
@@ -24,7 +25,6 @@ from kinverify.numeric.simulation.engine.layout import (
     SCALE,
     SUMS,
     TOTAL_DOT,
-    Floats,
     NoiseLink,
     Rule,
     Words,
@@ -175,22 +175,24 @@ class Assembly:
         if is_steered:
             table = by_row(feedback[0, first])._replace(by_step=feedback.strides[0])
             sums = ledger[TOTAL_DOT:]
-        strides = LINE, SUMS * (len(noise.sums) > 1), is_steered * feedback.strides[1] // 8
+        places = [max(0, move.normal - first) for move in run]
         forms = tuple(
             MoveForm(
                 move.pattern,
                 noise.gap_noise if move.normal >= 0 else GapNoise.NONE,
-                *(max(0, move.normal - first) * stride for stride in strides),
-                move.sequel is Sequel.REFRESH,
+                line=place * LINE,
+                sums=place % len(noise.sums) * SUMS,
+                table=place * feedback.strides[1] // 8 if is_steered else 0,
+                places_probe=move.sequel is Sequel.REFRESH,
             )
-            for move in run
+            for move, place in zip(run, places, strict=True)
         )
         forced = is_steered and program.curvatures is None
         origins = is_steered and feedback.shape[3] > program.size + 1
         routine = moves.move(program.scheme.state, forms, forced, origins)
         weights = by_row(np.concatenate([move.weights for move in run], axis=1))
-        places = self._rows, by_row(noise.lines[:, first]), sums, ledger
-        return Instruction(routine, table, weights, *places)
+        lines = by_row(noise.lines[:, first])
+        return Instruction(routine, table, weights, self._rows, lines, sums, ledger)
 
     def _refresh(self, chains: int, progress: int = probes.UNPLACED) -> Iterator[Pass]:
         tile, ledger, _, evaluator = self._space

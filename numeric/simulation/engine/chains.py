@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.parallel import stop_if_abandoned
 from kinverify.numeric.simulation.engine.assembly import Assembly, Workspace
 from kinverify.numeric.simulation.engine.draws import new_streams
@@ -16,12 +17,12 @@ from kinverify.numeric.simulation.engine.layout import (
     MEETING_ERROR,
     MET_AT,
     MOVED,
+    NOISE,
     RECORDS,
     SHIFT,
     TOTAL_DOT,
     TOTAL_NORM,
     WEIGHT,
-    Floats,
     NoiseLink,
     Rule,
     Words,
@@ -148,11 +149,16 @@ class Driver:
         self._run(pairs, assembly, _unused_streams(pairs), 0, steps)
 
     def replay_step(self, pairs: Pairs, rule: Rule, step: int, noise: Floats) -> Floats:
-        """One step of at most a tile, with noise (d, normal, pair). Returns the shifts."""
+        """One step with the noise (normal, d, pair). Returns the shifts."""
         assembly = self._assembly(rule if pairs.apart.any() else SYNCHRONOUS, True)
-        assembly.lines[:, : noise.shape[1], : len(pairs)] = noise
-        self._run(pairs, assembly, _unused_streams(pairs), step, step + 1)
-        return assembly.lines[:, : noise.shape[1], SHIFT : SHIFT + len(pairs)]
+        noise, shifts = np.array(noise, order="C"), np.zeros(noise.shape)
+        lines = [
+            (array[normal], assembly.lines[:, normal, offset:])
+            for array, offset in ((noise, NOISE), (shifts, SHIFT))
+            for normal in range(len(noise))
+        ]
+        self._run(pairs, assembly, _unused_streams(pairs), step, step + 1, *lines)
+        return shifts
 
     def _assembly(self, rule: Rule, is_given: bool) -> Assembly:
         # An assembly holds on to its rule, so no other can take its id.
@@ -164,7 +170,15 @@ class Driver:
             self._assemblies[key] = Assembly(self.problem.program, rule, self._space, is_given)
         return self._assemblies[key]
 
-    def _run(self, pairs: Pairs, assembly: Assembly, streams: Words, begin: int, end: int) -> None:
+    def _run(
+        self,
+        pairs: Pairs,
+        assembly: Assembly,
+        streams: Words,
+        begin: int,
+        end: int,
+        *lines: tuple[Floats, Floats],
+    ) -> None:
         program, (tile, ledger, _, evaluator) = self.problem.program, self._space
         arrays = [*pairs.state, *([] if pairs.origin is None else [pairs.origin])]
         fields = [(pairs.records, ledger[: RECORDS * LANES].reshape(RECORDS, LANES))] + [
@@ -176,7 +190,7 @@ class Driver:
         stride = max(1, _WORK_PER_CALL // work) if pairs.path is None else 1
         for first in range(begin, end, stride):
             stop_if_abandoned()
-            assembly.tape.play(fields, streams, first, min(end, first + stride))
+            assembly.tape.play([*fields, *lines], streams, first, min(end, first + stride))
             if evaluator is not None:
                 evaluator.raise_failure()
             if pairs.path is not None:

@@ -10,11 +10,12 @@ import numpy as np
 
 from kinverify.model.numbers import NumberLike
 from kinverify.model.progress import progress
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.parallel import Pool, read_pool
 from kinverify.numeric.parcels import CannotSendError
 from kinverify.numeric.simulation.couplings.registry import Coupling
 from kinverify.numeric.simulation.engine.chains import SYNCHRONOUS, Driver, Pairs
-from kinverify.numeric.simulation.engine.layout import MEETING_ERROR, MET_AT, WEIGHT, Floats
+from kinverify.numeric.simulation.engine.layout import MEETING_ERROR, MET_AT, WEIGHT
 from kinverify.numeric.simulation.potentials.kinds import PythonPotential
 from kinverify.numeric.simulation.reading import Dynamics
 from kinverify.numeric.simulation.results import BlowUpError, Kept

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.compiling import helper, rarely
-from kinverify.numeric.simulation.engine.layout import Floats, Words
+from kinverify.numeric.simulation.engine.layout import Words
 from kinverify.numeric.simulation.engine.routines import Routine
 
 # Normals are drawn this many at a time, with no count between them.

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.simulation.engine.draws import uniform
 from kinverify.numeric.simulation.engine.layout import (
     ALONE,
@@ -26,7 +27,6 @@ from kinverify.numeric.simulation.engine.layout import (
     SECOND_RISE,
     SHIFT,
     SHRINK,
-    Floats,
     V,
     Words,
     X,

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from kinverify.model.flows import Coordinates
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.compile_cache import generated_module
 from kinverify.numeric.simulation.engine.layout import (
     DOT,
@@ -24,7 +25,6 @@ from kinverify.numeric.simulation.engine.layout import (
     SHIFT,
     SHRINK,
     SUMS,
-    Floats,
     X,
 )
 from kinverify.numeric.simulation.engine.routines import Routine
@@ -154,7 +154,7 @@ def _with_reads(inputs: dict[str, str], body: list[str]) -> list[str]:
 def _loop(body: Iterable[str]) -> Routine:
     """Over the pairs of a tile."""
     source = """\
-from kinverify.numeric.simulation.engine.layout import Floats
+from kinverify.numeric.arithmetic.floats import Floats
 def routine(count: int, table: Floats, weights: Floats, row: Floats, line: Floats,
             sums: Floats, ledger: Floats):
     for i in range(count):

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.compiling import select
 from kinverify.numeric.simulation.engine.layout import (
     ANY_STRETCHED,
@@ -16,7 +17,6 @@ from kinverify.numeric.simulation.engine.layout import (
     ROW,
     SHRINK,
     SIZE,
-    Floats,
     X,
 )
 from kinverify.numeric.simulation.engine.routines import Routine

@@ -15,9 +15,8 @@ from kinverify.model.flows import Stage, is_absent
 from kinverify.model.precision import working_precision
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.balls import BALLS, ball
-from kinverify.numeric.arithmetic.floats import FLOATS
+from kinverify.numeric.arithmetic.floats import FLOATS, Floats
 from kinverify.numeric.kernels import step_kernel
-from kinverify.numeric.simulation.engine.layout import Floats
 from kinverify.numeric.simulation.engine.moves import Pattern, pattern_of
 from kinverify.numeric.simulation.engine.reversal import noise_forms, require_reversible
 

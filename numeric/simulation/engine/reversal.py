@@ -9,7 +9,7 @@ import numpy as np
 from kinverify.model.errors import InputError
 from kinverify.model.flows import Stage, is_absent
 from kinverify.model.schemes import Scheme
-from kinverify.numeric.simulation.engine.layout import Floats
+from kinverify.numeric.arithmetic.floats import Floats
 
 
 def require_reversible(scheme: Scheme) -> None:

@@ -8,8 +8,9 @@ from typing import Any, TypeAlias, get_type_hints
 import numba
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.compiling import c_function
-from kinverify.numeric.simulation.engine.layout import Floats, Integers, Words
+from kinverify.numeric.simulation.engine.layout import Integers, Words
 
 Argument: TypeAlias = int | np.ndarray[Any, Any]
 

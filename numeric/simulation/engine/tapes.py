@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.compiling import call
 from kinverify.numeric.simulation.engine.layout import (
     ALWAYS,
@@ -14,7 +15,6 @@ from kinverify.numeric.simulation.engine.layout import (
     LANES,
     MET_AT,
     SHRINK,
-    Floats,
     Integers,
     Words,
 )

@@ -19,6 +19,7 @@ from kinverify.model.numbers import (
     read_seed,
 )
 from kinverify.model.schemes import SchemeLike
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.mixing.results import Scope, UnreachedMassError
 from kinverify.numeric.quadratics.hessians import MatrixLike
 from kinverify.numeric.simulation.couplings.non_markovian import NonMarkovian
@@ -31,7 +32,7 @@ from kinverify.numeric.simulation.engine.chunks import (
     Chunk,
     run_chunks,
 )
-from kinverify.numeric.simulation.engine.layout import MET_AT, Floats, Integers
+from kinverify.numeric.simulation.engine.layout import MET_AT, Integers
 from kinverify.numeric.simulation.lagged.block_lengths import choose_horizon
 from kinverify.numeric.simulation.lagged.estimates import LaggedBound
 from kinverify.numeric.simulation.lagged.heating import find_trap

@@ -13,8 +13,8 @@ import numpy as np
 
 from kinverify.model.limits import MAX_STEPS
 from kinverify.model.numbers import NumberLike, read_count, read_positive
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.mixing.results import Scope
-from kinverify.numeric.simulation.engine.layout import Floats
 from kinverify.numeric.simulation.statistics import binomial_interval, normal_quantile
 
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.simulation.couplings.registry import Coupling
 from kinverify.numeric.simulation.engine.chains import SYNCHRONOUS, Driver, Pairs
-from kinverify.numeric.simulation.engine.layout import LANES, Floats
+from kinverify.numeric.simulation.engine.layout import LANES
 
 _TEMPERATURES = (4, 16, 64)
 # A heated chain gets this many lags, and this many of the longest meeting time, to come back.

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.simulation.couplings.registry import Coupling
 from kinverify.numeric.simulation.engine.chains import SYNCHRONOUS, Driver
 from kinverify.numeric.simulation.engine.chunks import MAX_PAIRS, Chunk
-from kinverify.numeric.simulation.engine.layout import Floats
 from kinverify.numeric.simulation.potentials.convexity import is_convex
 from kinverify.numeric.simulation.potentials.formula_forces import PotentialTerm
 from kinverify.numeric.simulation.potentials.gibbs_draws import MAX_WORK, Envelope, find_envelope

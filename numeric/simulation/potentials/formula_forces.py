@@ -16,9 +16,10 @@ import numpy as np
 from kinverify.model.errors import InputError, quoted
 from kinverify.model.formulas import Apply, Formula, Name, Number, names_in, walk
 from kinverify.model.parsing import parse_formula
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.compile_cache import generated_module
 from kinverify.numeric.compiling import collector_paused
-from kinverify.numeric.simulation.engine.layout import ROW, Floats, Integers
+from kinverify.numeric.simulation.engine.layout import ROW, Integers
 from kinverify.numeric.simulation.engine.routines import Routine
 from kinverify.numeric.simulation.engine.tapes import Instruction, Pass, by_row
 

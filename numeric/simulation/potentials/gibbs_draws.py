@@ -15,7 +15,7 @@ import numpy as np
 from kinverify.model.formulas import Apply, Formula, Name, Number, walk
 from kinverify.numeric.arithmetic.enclosed_functions import OPERATIONS, exp, log, log1p, maximum
 from kinverify.numeric.arithmetic.enclosures import Enclosure, constant, where
-from kinverify.numeric.simulation.engine.layout import Floats
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.simulation.potentials.formula_forces import PotentialTerm, signed_number
 
 FARTHEST = 1e300

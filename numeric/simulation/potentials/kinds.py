@@ -10,8 +10,9 @@ import numpy as np
 
 from kinverify.model.errors import InputError
 from kinverify.model.numbers import NumberLike, read_number
+from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.quadratics.hessians import Hessian, MatrixLike, read_hessian
-from kinverify.numeric.simulation.engine.layout import ENERGY, FORCE, LANES, Floats
+from kinverify.numeric.simulation.engine.layout import ENERGY, FORCE, LANES
 from kinverify.numeric.simulation.engine.tapes import Instruction, Pass
 from kinverify.numeric.simulation.potentials.formula_forces import FormulaPotential
 
