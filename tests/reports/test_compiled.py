@@ -1,6 +1,5 @@
 """Reports and their fragments go through pdflatex cleanly."""
 
-import re
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -10,56 +9,18 @@ import pytest
 import kinverify
 from kinverify.model.flows import DRIFT, KICK, Flow, Stage
 from kinverify.model.schemes import Scheme
-from kinverify.reports.figures.api import FIGURES
 from kinverify.reports.latex import api
-from kinverify.reports.latex.bibliography import bibtex, cited_keys
+from kinverify.reports.latex.bibliography import bibtex
 from kinverify.reports.latex.compiling import compile_pdf
 from kinverify.verify.sources import REFERENCES
 from kinverify.verify.verdicts import Table
 from tests.model.test_notation import SYMBOLS
 from tests.reports.samples import AWKWARD, FULL, SPECIALS, claim, claim_made_of, snapshot
+from tests.reports.typesetting import compiled, faults, pages, paper
 
 pytestmark = pytest.mark.extended
 
 EXAMPLE = Path(__file__).parents[2] / "examples/claims/short-time.toml"
-
-
-def faults(log):
-    overfull = re.findall(r"Overfull \\[hv]box \(([\d.]+)pt.*", log)
-    wrong = re.compile(r"undefined|multiply.defined|Missing character|\d+pk>|Float too")
-    harmless = "Font shape"
-    return [size for size in overfull if float(size) > 5] + [
-        line for line in log.split("\n") if wrong.search(line) and harmless not in line
-    ]
-
-
-def compiled(folder):
-    result = compile_pdf(snapshot(folder), "report.tex")
-    assert faults(result.log) == []
-    return result.pdf
-
-
-def pages(pdf):
-    text = subprocess.run(
-        ["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True
-    ).stdout
-    return [" ".join(page.split()) for page in text.decode().split("\f")]
-
-
-def paper(folder, document_class, *, hide_checks=False, shrink=False):
-    """Every fragment and macro in a journal's class. No display may shrink, unless allowed to."""
-    macros = re.findall(r"newcommand\{(\\\w+)", (folder / "constants.tex").read_text())
-    lines = [
-        rf"\documentclass{document_class}\input{{report/preamble}}\input{{report/constants}}",
-        r"\newcommand{\kinverifychecked}[1]{}" * hide_checks,
-        r"\newcommand{\kinverifyfit}[1]{#1}" * (not shrink),
-        r"\begin{document}\title{T}\author{A}\date{}\maketitle\section{Results}",
-        *(rf"\input{{report/sections/{path.stem}}}" for path in sorted(folder.glob("sections/*"))),
-        *(rf"\noindent\rlap{{{macro} ${macro}$}}\par" for macro in macros),
-        r"\end{document}",
-    ]
-    files = {f"report/{name}": content for name, content in snapshot(folder).items()}
-    return faults(compile_pdf(files | {"paper.tex": "\n".join(lines).encode()}, "paper.tex").log)
 
 
 @pytest.fixture
@@ -72,47 +33,6 @@ def test_the_log_reader_sees_faults():
     body = rb"\ref{x}\noindent\hbox to 400pt{a\hfil}"
     source = rb"\documentclass{article}\begin{document}%s\end{document}" % body
     assert len(faults(compile_pdf({"a.tex": source}, "a.tex").log)) == 3
-
-
-@pytest.fixture(scope="module")
-def catalogue(tmp_path_factory):
-    return kinverify.report(out=tmp_path_factory.mktemp("catalogue"))
-
-
-def test_the_catalogue_compiles_with_its_summary_on_one_page(catalogue):
-    first, second, *_ = pages(compiled(catalogue.tex.parent))
-    assert second.startswith("Contents")
-    assert all(checked.name in first for checked in catalogue.checked)
-    assert {path.stem for path in catalogue.files if path.suffix == ".csv"} == {
-        name for name, subject in FIGURES.items() if subject.claims
-    }
-
-
-@pytest.mark.parametrize("document_class", ["{article}", "{amsart}", "[preprint]{revtex4-2}"])
-def test_fragments_go_into_a_plain_paper(catalogue, document_class):
-    assert paper(catalogue.tex.parent, document_class) == []
-
-
-def test_the_catalogue_fits_two_columns(catalogue, tmp_path, monkeypatch, no_figures):
-    monkeypatch.setattr(api, "check", lambda *claims, **options: catalogue.checked)
-    kinverify.report(out=tmp_path, columns=2)
-    assert paper(tmp_path, "[twocolumn]{article}") == []
-    assert paper(tmp_path, "[reprint]{revtex4-2}", hide_checks=True) == []
-
-
-def test_the_catalogue_gives_the_sharp_constant_of_theorem_3_2(catalogue):
-    witnessed = catalogue.checked["theorem-3.2-lipschitz"].evidence.sharp["C"].witnessed
-    assert float(witnessed) == pytest.approx(1 / 4, abs=1e-3)
-    assert witnessed in (catalogue.tex.parent / "constants.tex").read_text()
-
-
-def test_a_fragment_refers_to_nothing_outside_itself(catalogue):
-    for path in (catalogue.tex.parent / "sections").iterdir():
-        text = path.read_text()
-        wanted = set(re.findall(r"\\(?:ref|eqref|pageref)\{(.*?)\}", text))
-        assert wanted <= set(re.findall(r"\\label\{(.*?)\}", text))
-        for key in cited_keys(text, "kv"):
-            assert f"{{kv:{key}," in (catalogue.tex.parent / "references.bib").read_text()
 
 
 def test_displays_for_one_column_shrink_into_a_narrower_one(tmp_path, no_figures):
