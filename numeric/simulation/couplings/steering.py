@@ -146,11 +146,16 @@ def _move_up_to(program: Program, index: int, ahead: int = 0) -> Floats:
     return compose((program.operations * 2)[start : index + ahead + 1])
 
 
+def _no_feedback(steps: int, normals: int, modes: int, weights: int) -> Floats:
+    """A mode's normals are adjacent in memory, so the compiled moves suit any number of modes."""
+    return np.zeros((steps, modes, normals, weights)).swapaxes(1, 2)
+
+
 def _through(program: Program, aims: list[_Aim], gaps: Floats, closed: int) -> Rule:
     """Feedback through waypoints (step, normal, mode, part, origin's field)."""
     steps, modes, own = len(gaps), max(gaps.shape[2], program.modes), program.size + 1
     _refuse_long(program, steps, modes)
-    feedback = np.zeros((steps, program.normals, modes, own + program.size))
+    feedback = _no_feedback(steps, program.normals, modes, own + program.size)
     for normal, aim in enumerate(aims):
         weights = _solved(program, aim)
         later = (aim.index + aim.ahead) // len(program.operations)
@@ -188,7 +193,7 @@ def _closed_loop(program: Program, gains: Floats) -> Rule:
 
     Without them nothing cancels, so shifts far below the rounding error of the gap stay accurate.
     """
-    feedback = np.zeros((gains.shape[1], program.normals, len(gains), program.size + 1))
+    feedback = _no_feedback(gains.shape[1], program.normals, len(gains), program.size + 1)
     for normal, index in enumerate(program.draws_at):
         before = _move_up_to(program, index)[:, :, : program.size]
         feedback[:, normal, :, :-1] = np.einsum("mkp,mpq->kmq", gains[:, :, normal], before)
