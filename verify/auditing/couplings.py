@@ -113,13 +113,15 @@ def audit_coupling(
             )
     except ProbeError as error:
         return Audit((error.finding,))
-    level = rate / _TESTS
+    level, tolerance = rate / _TESTS, tolerance_for(SINGLE, setting)
+    laws = (ReferenceStep(scheme).law(setting, steps=steps) for steps in (1, experiment.n))
+    step, whole = (NoiseTest(expected, tolerance, level) for expected in laws)
     findings = [
         *_flags(flags, met),
         *_parting(together),
         *_batch(met, experiment.batch or 1, level),
         *_meeting(dict(zip(times, distances.T, strict=True)), chances, experiment, law, level),
-        *_marginals(setting.thermal(states), ReferenceStep(scheme), setting, times, level),
+        *_marginals(setting.thermal(states), step, whole),
     ]
     z = -special.ndtri(level / 2 / len(chances)) + special.ndtri(POWER)
     notes += [
@@ -134,25 +136,23 @@ def audit_coupling(
         identified=None if findings else scheme.name,
         method=ProbeMethod.SAMPLING,
         noise_is_sampled=True,
-        smallest_noise_error=_noise_test(ReferenceStep(scheme), setting, 1, level).smallest_error(
-            met.size
-        ),
+        smallest_noise_error=step.smallest_error(met.size),
         false_alarm_rate=rate,
         steps=len(met) * experiment.n,
         notes=tuple(notes),
     )
 
 
-def _problem(scheme: Scheme, setting: ProbeSetting) -> dict[str, Any]:
+def _exact(scheme: Scheme, setting: ProbeSetting, n: int, gap: Floats, with_one_shot: bool) -> Any:
     gamma, h = setting.scaled
-    stiffness = (setting.stiffness + setting.stiffness.T) / 2
-    return {"scheme": scheme, "gamma": gamma, "h": h, "hessian": stiffness.tolist(), "digits": 8}
+    hessian = ((setting.stiffness + setting.stiffness.T) / 2).tolist()
+    system: dict[str, Any] = {"scheme": scheme, "gamma": gamma, "h": h, "hessian": hessian}
+    return exact(**system, n=n, gap=gap.tolist(), with_one_shot=with_one_shot, digits=8)
 
 
 def _gap(scheme: Scheme, setting: ProbeSetting, n: int) -> Floats:
     direction: Floats = np.resize((1.0, -0.5, 0.3, 0.8), 2 * setting.dimension)
-    result = exact(**_problem(scheme, setting), n=n, gap=direction.tolist(), with_one_shot=False)
-    energy = float(result.energy or 0)
+    energy = float(_exact(scheme, setting, n, direction, with_one_shot=False).energy or 0)
     if not 1e-6 < energy < np.inf:
         raise InputError(f"of {n} leaves {scheme} chains no fair chance to meet or not to", "n")
     return direction * float(np.sqrt(_ENERGY / energy))
@@ -165,9 +165,7 @@ def _chances(
     chances = {}
     for n in times[:: -ceil(len(times) / _MOST_TIMES)]:
         is_one_shot = law == "one-shot"
-        result = exact(
-            **_problem(scheme, setting), n=n, gap=gap.tolist(), with_one_shot=is_one_shot
-        )
+        result = _exact(scheme, setting, n, gap, is_one_shot)
         if is_one_shot and result.one_shot is None:
             raise InputError(
                 f"one-shot is undefined for {scheme} ({result.reasons['one_shot']}); use 'any'",
@@ -269,20 +267,12 @@ def _meeting(
             yield AuditFinding("meeting-law", message)
 
 
-def _noise_test(
-    reference: ReferenceStep, setting: ProbeSetting, steps: int, level: float
-) -> NoiseTest:
-    return NoiseTest(reference.law(setting, steps=steps), tolerance_for(SINGLE, setting), level)
-
-
-def _marginals(
-    states: Floats, reference: ReferenceStep, setting: ProbeSetting, times: list[int], level: float
-) -> Iterator[AuditFinding]:
-    step, whole = (_noise_test(reference, setting, steps, level) for steps in (1, times[-1]))
+def _marginals(states: Floats, step: NoiseTest, whole: NoiseTest) -> Iterator[AuditFinding]:
+    """By the tests of one step's noise, and of that of the whole horizon."""
     for chain, name in enumerate(("first", "second")):
         path = states[:, :, chain]
         views = [(path[:, -1] - path[:, 0] @ whole.expected.transition.T, whole)]
-        if len(times) > 1:
+        if path.shape[1] > 2:
             residuals = path[:, 1:] - path[:, :-1] @ step.expected.transition.T
             views += [(residuals[:, 0], step), (residuals.reshape(-1, path.shape[-1]), step)]
         for residuals, test in views:

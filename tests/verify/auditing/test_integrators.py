@@ -238,6 +238,11 @@ def test_a_buffer_of_one_size_is_tolerated_and_said():
     assert "only 3 coordinates" in "".join(testing.assert_scheme(step, "BAOAB").notes)
 
 
+def test_a_copy_of_the_generator_is_not_taken_for_the_injected_one():
+    # At this seed the copy's first normal is redrawn, which once made two of its runs alike.
+    testing.assert_scheme(STYLES["RestartsFromBytes"][0], "BAOAB", seed=787, samples=5000)
+
+
 def test_a_global_generator_goes_on_with_its_own_stream():
     random.seed(11)
     stream = [random.random() for _ in range(1000)]

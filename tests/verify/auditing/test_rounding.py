@@ -26,20 +26,26 @@ def clamped(covariance):
     return np.array([[xv / np.sqrt(vv), np.sqrt(max(xx - xv * xv / vv, 0))], [np.sqrt(vv), 0]])
 
 
-def ubu(variance, factor=np.linalg.cholesky, dtype=np.float64, heat=1.0):
-    def step(x, v, grad, h, gamma, mass, kT, rng):
-        x, v, h, gamma = map(dtype, (x, v, h, gamma))
+def half_flight(variance, factor):
+    def flight(x, v, h, gamma, mass, kT, rng):
         z = gamma * h / 2
         lost = -np.expm1(-z)
         across = lost**2 / gamma
         root = factor([[variance(z) / gamma**2, across], [across, -np.expm1(-2 * z)]])
+        noise = root @ rng.standard_normal((2, len(x))) * np.sqrt(kT / mass)
+        return x + lost / gamma * v + noise[0], (1 - lost) * v + noise[1]
 
-        def flight(x, v):
-            noise = root @ rng.standard_normal((2, len(x))) * np.sqrt(heat * kT / mass)
-            return x + lost / gamma * v + noise[0], (1 - lost) * v + noise[1]
+    return flight
 
-        x, v = flight(x, v)
-        return dtype(flight(x, v - h * grad(x) / mass))
+
+def ubu(variance, factor=np.linalg.cholesky, dtype=np.float64, heat=1.0):
+    flight = half_flight(variance, factor)
+
+    def step(x, v, grad, h, gamma, mass, kT, rng):
+        x, v, h, gamma = map(dtype, (x, v, h, gamma))
+        system = h, gamma, mass, heat * kT, rng
+        x, v = flight(x, v, *system)
+        return dtype(flight(x, v - h * grad(x) / mass, *system))
 
     return step
 
@@ -76,6 +82,20 @@ def test_a_snapshot_keeps_to_the_range_that_was_checked(tmp_path):
     path = tmp_path / "ubu.json"
     assert kinverify.audit(ubu(textbook), save_snapshot=path).verdict == "pass"
     testing.assert_snapshot(ubu(series(2 / 3)), path)
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize(("variance", "verdict"), [(textbook, "pass"), (series(1), "fail")])
+def test_a_metropolis_step_is_forgiven_the_same_rounding_and_no_more(variance, verdict):
+    def step(x, v, U, grad, h, gamma, mass, kT, rng):
+        y, w = flight(x, v, h, gamma, mass, kT, rng)
+        kicked = w - h * grad(y) / mass
+        y, end = flight(y, kicked, h, gamma, mass, kT, rng)
+        rise = U(y) - U(x) + mass @ (kicked**2 - w**2) / 2
+        return (y, end) if np.log(rng.random()) < -rise / kT else (x, -v)
+
+    flight = half_flight(variance, clamped)
+    assert kinverify.audit(step, "UBU-MH").verdict == verdict
 
 
 def test_a_forgiven_loss_is_noted():

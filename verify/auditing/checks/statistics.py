@@ -69,9 +69,8 @@ class NoiseTest:
             if slack > _LOOSE:
                 bound = 40 * (np.sqrt(max(variances[-1], 0) + error) + 4 * self.tolerance)
                 if np.abs(samples).max() > bound:
-                    findings.append(
-                        AuditFinding("noise", f"there is {name} where there should be none")
-                    )
+                    message = f"there is {name} where there should be none"
+                    findings.append(AuditFinding("noise", message))
                 continue
             normals = samples @ (axes / np.sqrt(variances)) @ axes.T
             is_tight = slack < max(_TIGHT, 3 / np.sqrt(normals.size))
@@ -132,18 +131,13 @@ def law_findings(
     return _centre(name, normals, level, slack) or _variance(name, normals, slack, level)
 
 
-def _is_extreme(scores: Floats, level: float) -> bool:
-    """Whether any of these standard normals is too large."""
-    return bool(scores.size and 2 * special.ndtr(-np.abs(scores).max()) < level / scores.size)
-
-
 def _centre(name: str, normals: Floats, level: float, slack: float) -> list[AuditFinding]:
     means = normals.mean(axis=0)
     # Noise that is too large is not thereby off centre.
     spreads = np.sqrt(np.maximum(1 + slack, normals.var(axis=0)))
     pooled = np.array([means.mean()]), normals.size, np.sqrt(np.mean(spreads**2))
     for mean, count, spread in (pooled, (means, len(normals), spreads)):
-        if _is_extreme(mean / spread * np.sqrt(count), level / 2):
+        if 2 * special.ndtr(-np.abs(mean / spread).max() * np.sqrt(count)) < level / 2 / mean.size:
             worst = mean[np.argmax(np.abs(mean))]
             message = f"the {name} is not centred: its mean is {worst:.2g} standard deviations"
             return [AuditFinding("offset", message)]
@@ -284,8 +278,6 @@ def variance_ratio(
     least = 1e-3 + floor * np.sum(lines**2, axis=1)
     ours, theirs = (np.sum(lines @ one * lines, axis=1) + least for one in (first, second))
     ratios = ours / theirs
-    chances = np.minimum(
-        special.fdtr(first_rows, second_rows, ratios),
-        special.fdtrc(first_rows, second_rows, ratios),
-    )
+    rows_of_each = first_rows, second_rows
+    chances = np.minimum(special.fdtr(*rows_of_each, ratios), special.fdtrc(*rows_of_each, ratios))
     return float(ratios[np.argmin(chances)]) if 2 * chances.min() < level / len(lines) else None

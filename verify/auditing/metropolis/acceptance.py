@@ -82,8 +82,9 @@ class AcceptanceReading:
         """In the log ratio, which is a difference of energies."""
         setting, epsilon = self.move.setting, self.trial.prober.epsilon
         size = float(np.sum(self.move.starts**2) + np.sum(self.move.accepted**2))
-        slack = self.move.reference.law(setting, epsilon).transition_slack
-        return (tolerance_for(epsilon, setting) + 4 * slack) * (2 + size / 4)
+        law = self.move.reference.law(setting, epsilon)
+        slack = 4 * law.transition_slack + law.noise_slack
+        return (tolerance_for(epsilon, setting) + slack) * (2 + size / 4)
 
     @property
     def allowance(self) -> float:

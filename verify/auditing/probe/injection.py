@@ -43,8 +43,9 @@ class InjectingGenerator(np.random.Generator):
         tape = self.tape
         tape.given, tape.uniform, tape.drawn = normals, uniform, []
         tape.used = tape.uniform_calls = tape.uniforms_used = 0
-        # So that a copy of this generator, which has no tape, does not seem to replay.
-        self.bit_generator.random_raw()
+        # So that a copy of this generator, which has no tape, does not seem to replay. A short
+        # shift would not do: a normal that is redrawn skips a few words of the stream too.
+        self.bit_generator.random_raw(64)
         return self
 
     def _normals(self, shape: Any) -> Floats:
