@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -134,16 +134,18 @@ def _map_on_processes(
         processes = Parallel(
             workers, "loky", "generator", initializer=_start_worker, initargs=_lifeline()[:1]
         )
-        with suppress(BrokenExecutor), closing(processes(calls(list(unanswered)))) as results:
+        with suppress(BrokenExecutor):
+            results = processes(calls(list(unanswered)))
             try:
                 meanwhile()
-            except BaseException as error:
+                for result in results:
+                    unanswered.popleft()
+                    yield result
+                return
+            finally:
                 # Thus joblib stops in silence. On closing, it would warn of cancelled tasks.
-                results.throw(error)
-            for result in results:
-                unanswered.popleft()
-                yield result
-            return
+                with suppress(CancelledError):
+                    results.throw(CancelledError)
     raise InconclusiveError(
         f"worker processes were killed {1 + _LOSSES_BORNE} times, perhaps for want of memory; "
         "try fewer workers"

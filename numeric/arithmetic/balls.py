@@ -35,7 +35,7 @@ class Balls(Rigorous[arb]):
     """Works at flint's current precision: set it with `with working_precision(bits)`."""
 
     def number(self, value: Fraction | int) -> arb:
-        return arb(rational(value))
+        return arb(value if type(value) is int else rational(value))
 
     def exp(self, z: arb) -> arb:
         return z.exp()
@@ -63,10 +63,12 @@ class Balls(Rigorous[arb]):
         return arb.pi()
 
     def where_positive(self, value: arb, conditions: Sequence[arb], otherwise: str) -> arb:
-        if any(condition <= 0 for condition in conditions):
-            raise UndefinedError(otherwise)
-        is_sure = all(condition > 0 and condition.is_finite() for condition in conditions)
-        return value if is_sure else arb("nan")
+        for condition in conditions:
+            if condition <= 0:
+                raise UndefinedError(otherwise)
+            if not (condition > 0 and condition.is_finite()):
+                value = arb("nan")
+        return value
 
     def between(self, first: arb, second: arb) -> arb:
         return first.union(second)

@@ -127,18 +127,18 @@ class ExactNumbers(Rigorous[ExactNumber]):
             self._symbols[key] = _RING.gens()[-len(self._balls)]
         return ExactNumber(self, self._symbols[key])
 
-    def at_root_of(self, minimal: fmpq_poly) -> Callable[[fmpq_poly], ExactNumber]:
-        """The value of a polynomial at any root of an irreducible one."""
+    def at_root(self, minimal: fmpq_poly, polynomial: fmpq_poly) -> ExactNumber:
+        """A polynomial's value at any root of an irreducible one, the same in each call."""
         if minimal.degree() == 1:
-            value = -minimal[0] / minimal[1]
-            return lambda polynomial: ExactNumber(self, _RING.constant(polynomial(value)))
-        root = self.symbol("root", arb("nan")).top
+            return ExactNumber(self, _RING.constant(polynomial(-minimal[0] / minimal[1])))
+        is_new, root = "root" not in self._symbols, self.symbol("root", arb("nan")).top
 
-        def lifted(polynomial: fmpq_poly) -> fmpq_mpoly:
-            return sum((part * root**j for j, part in enumerate(polynomial.coeffs())), 0 * _ONE)
+        def lifted(terms: fmpq_poly) -> fmpq_mpoly:
+            return sum((part * root**j for j, part in enumerate(terms.coeffs())), 0 * _ONE)
 
-        self._equations.insert(0, lifted(minimal))
-        return lambda polynomial: ExactNumber(self, lifted(polynomial))
+        if is_new:
+            self._equations.insert(0, lifted(minimal))
+        return ExactNumber(self, lifted(polynomial))
 
     def reduced(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
         for equation in self._equations:

@@ -21,12 +21,14 @@ from kinverify.numeric.arithmetic.intervals import Interval, Intervals
 from kinverify.numeric.arithmetic.matrices import Matrix, Vector, dot
 from kinverify.numeric.arithmetic.rounded import power
 from kinverify.numeric.exact.eigenframes import Shape
-from kinverify.numeric.exact.exact_zeros import ModeInputs, stand_in_kernel
-from kinverify.numeric.exact.mode_kernels import ModeKernel, NeverMeets, Speed
+from kinverify.numeric.exact.exact_zeros import stand_in_kernel
+from kinverify.numeric.exact.mode_kernels import GapMotion, NeverMeets, Speed
 from kinverify.numeric.exact.pairs import ChainPair
 from kinverify.numeric.exact.results import FoundEnergy
 from kinverify.numeric.exact.time_varying import MatrixArithmetic
 from kinverify.numeric.horizons import Horizon, step_horizons
+from kinverify.numeric.quadratics.modes import Mode
+from kinverify.numeric.quadratics.reading import Chain
 
 # Steps times modes; and that times the working precision in bits.
 MAX_MPMATH_TERMS = 10**6
@@ -42,15 +44,17 @@ def _fractions(polynomial: fmpq_poly) -> tuple[Fraction, ...]:
 class IntervalMode:
     """One mode's gaps under its kernel. With a `speed`, the gap is that eigenvector."""
 
-    cases: ModeKernel
+    chain: Chain
+    mode: Mode
+    cases: GapMotion
     speed: Speed | None
     intervals: Intervals
     curvature: Interval
 
     @cached_property
     def _parameters(self) -> tuple[Interval, Interval, Interval]:
-        chain, number = self.cases.chain, self.intervals.number
-        return number(chain.gamma), number(chain.h), self.curvature
+        number = self.intervals.number
+        return number(self.chain.gamma), number(self.chain.h), self.curvature
 
     @cached_property
     def _steps(self) -> tuple[Horizon[Interval], Horizon[Interval]]:
@@ -65,7 +69,7 @@ class IntervalMode:
             return self.intervals.polynomial(_fractions(polynomial), self.curvature)
 
         gaps = []
-        for part in self.cases.mode.components:
+        for part in self.mode.components:
             scale = self.intervals.root(at(part.weight) / at(part.divisor))
             gaps.append((scale * at(part.x), scale * at(part.v))[: len(self.cases.scheme.visible)])
         return gaps
@@ -74,8 +78,7 @@ class IntervalMode:
         intervals, (x, v) = self.intervals, self.cases.eigenvector(speed)
         if x.is_zero() or v.is_zero():
             return intervals.number(int(not x.is_zero())), intervals.number(int(x.is_zero()))
-        inputs = ModeInputs(intervals, lambda: self._parameters, tuple)
-        matrix = stand_in_kernel(self.cases.scheme, inputs).transition
+        matrix = stand_in_kernel(self.cases.scheme, *self._parameters, intervals).transition
         value = matrix.trace / 2
         if self.cases.frame.shape is not Shape.CRITICAL:
             # The slow eigenvalue has the sign of the step's trace.
@@ -142,8 +145,8 @@ class IntervalMode:
 class PairInMpmath(ChainPair):
     def _modes(self, intervals: Intervals) -> list[IntervalMode]:
         roots_of, modes = cache(intervals.real_roots), []
-        for kernel in self.kernels:
-            minimal = _fractions(kernel.mode.minimal_polynomial)
+        for mode, cases in zip(self.modes, self.kernels, strict=True):
+            minimal = _fractions(mode.minimal_polynomial)
             if len(minimal) > MAX_MPMATH_DEGREE + 1:
                 raise InputError(
                     f"couples more than {MAX_MPMATH_DEGREE} coordinates, the limit for mpmath",
@@ -152,8 +155,8 @@ class PairInMpmath(ChainPair):
             if len(minimal) == 2:
                 curvature = intervals.number(-minimal[0] / minimal[1])
             else:
-                curvature = roots_of(minimal)[kernel.mode.root]
-            modes.append(IntervalMode(kernel, self.speed, intervals, curvature))
+                curvature = roots_of(minimal)[mode.root]
+            modes.append(IntervalMode(self.chain, mode, cases, self.speed, intervals, curvature))
         return modes
 
     def eigenvector_entry(self, speed: Speed, index: int) -> arb:

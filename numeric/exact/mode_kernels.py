@@ -1,25 +1,26 @@
 """One mode's kernel and motion, with every degenerate case settled exactly."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from math import lcm
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from flint import arb, fmpq_poly
+from flint import arb
 
 from kinverify.model.arithmetic import Real
 from kinverify.model.errors import InputError
-from kinverify.model.schemes import Scheme
-from kinverify.numeric.arithmetic.balls import BALLS, ball
+from kinverify.numeric.arithmetic.balls import BALLS
 from kinverify.numeric.arithmetic.confirmed import NeedsPrecision
-from kinverify.numeric.arithmetic.exact_numbers import ExactNumber, ExactNumbers
+from kinverify.numeric.arithmetic.exact_numbers import ExactNumber
 from kinverify.numeric.arithmetic.matrices import IDENTITY, Matrix, Vector, dot
 from kinverify.numeric.arithmetic.rounded import UndefinedError
 from kinverify.numeric.exact.eigenframes import Frame, Motion, Shape, eigenframe
-from kinverify.numeric.exact.exact_zeros import ModeInputs, ZeroTests
+from kinverify.numeric.exact.exact_zeros import is_zero, stand_in_kernel
 from kinverify.numeric.kernels import Kernel, diffusion_substep, step_determinant
-from kinverify.numeric.quadratics.modes import Mode
-from kinverify.numeric.quadratics.reading import Chain
+
+if TYPE_CHECKING:
+    from kinverify.numeric.quantities.at_a_point import BallChain
 
 Speed: TypeAlias = Literal["slow", "fast"]
 _OTHER: dict[Speed, Speed] = {"slow": "fast", "fast": "slow"}
@@ -40,23 +41,53 @@ def _off_range(covariance: Matrix[Real], vector: Vector[Real]) -> Real:
 
 
 class GapMotion:
-    """How a kernel moves its gaps, at the precision in force when this is made."""
+    """How a chain moves the gaps of the coordinates that share its curvature.
+
+    The gaps are asked for in balls, and for an exact zero test up to a positive factor.
+    """
 
     def __init__(
         self,
-        scheme: Scheme,
-        inputs: ModeInputs[arb],
-        exactly: Callable[[], ModeInputs[ExactNumber]],
+        chain: "BallChain",
+        gaps: Callable[[], Iterable[Vector[arb]]],
+        exact_gaps: Callable[[], Sequence[Vector[ExactNumber]]],
     ) -> None:
-        self.scheme, self.inputs = scheme, inputs
-        self.zeros = ZeroTests(scheme, inputs, exactly)
-        self.kernel = self.zeros.in_balls
+        self.chain, self.scheme, self._parameters = chain, chain.scheme, chain.parameters()
+        self.kernel = stand_in_kernel(self.scheme, *self._parameters, BALLS)
+        self._find_gaps, self._exact_gaps = gaps, exact_gaps
         self._motions: dict[tuple[int, int, Speed | None], Motion[arb] | None] = {}
+
+    @cached_property
+    def _gaps(self) -> tuple[Vector[arb], ...]:
+        return tuple(gap[: len(self.scheme.visible)] for gap in self._find_gaps())
+
+    @cached_property
+    def _exact_kernel(self) -> Kernel[ExactNumber]:
+        (gamma, h, alpha), numbers = self.chain.exact.parameters(), self.chain.exact.numbers
+        # The shortest decay comes first, so that all the others are its powers.
+        numbers.exp(-gamma * h / lcm(*(part.denominator for part in self.scheme.shares)))
+        return stand_in_kernel(self.scheme, gamma, h, alpha, numbers)
+
+    def _vanishes(self, function: Callable[[Kernel[Any]], Any]) -> bool:
+        return is_zero(function(self.kernel), lambda: function(self._exact_kernel))
+
+    def _vanishes_at(self, index: int, function: Callable[[Kernel[Any], Vector[Any]], Any]) -> bool:
+        """The same for a homogeneous function of one of the gaps."""
+        gap = self._gaps[index]
+        return is_zero(
+            function(self.kernel, gap),
+            lambda: function(self._exact_kernel, self._exact_gaps()[index][: len(gap)]),
+        )
+
+    @cached_property
+    def _is_singular(self) -> bool:
+        """Whether the true step's transition is."""
+        return bool(self.scheme.flows) and self._vanishes(lambda step: step.transition.determinant)
 
     @cached_property
     def frame(self) -> Frame[arb]:
         """For a scheme with a velocity."""
-        gamma, h, alpha = self.inputs.parameters()
+        gamma, h, alpha = self._parameters
         kernel, count = self.kernel.later, 1
         if not self.scheme.flows:
             kernel, h, count = diffusion_substep(gamma, h, alpha, BALLS)
@@ -69,7 +100,7 @@ class GapMotion:
             frame = replace(frame, step=frame.step.repeated(count), determinant=determinant**count)
         if frame.shape is not Shape.UNKNOWN:
             return frame
-        if not self.zeros.vanishes(lambda kernel: kernel.transition.discriminant):
+        if not self._vanishes(lambda kernel: kernel.transition.discriminant):
             raise NeedsPrecision
         return replace(frame, shape=Shape.CRITICAL)
 
@@ -80,7 +111,7 @@ class GapMotion:
             return False
         if n * self.scheme.normals + len(self.scheme.memory) < len(self.scheme.visible):
             return True
-        return self.zeros.vanishes(lambda kernel: kernel.repeated(min(n, 2)).covariance.determinant)
+        return self._vanishes(lambda kernel: kernel.repeated(min(n, 2)).covariance.determinant)
 
     def energy(self, n: int, speed: Speed | None = None) -> arb:
         """Exactly zero, infinite, or a ball. With a `speed`, the gap is that eigenvector."""
@@ -102,11 +133,11 @@ class GapMotion:
     def is_closed_after(self, n: int, speed: Speed | None) -> bool:
         """Whether nothing is left of the gaps."""
         if speed is None:
-            return all(self._dies(index, n) for index in range(len(self.zeros.gaps)))
-        return (speed == "fast" or self.frame.shape is Shape.CRITICAL) and self.zeros.is_singular
+            return all(self._dies(index, n) for index in range(len(self._gaps)))
+        return (speed == "fast" or self.frame.shape is Shape.CRITICAL) and self._is_singular
 
     def is_eigenvector(self, index: int) -> bool:
-        return len(self.scheme.visible) == 1 or self.zeros.vanishes_at(index, _turning)
+        return len(self.scheme.visible) == 1 or self._vanishes_at(index, _turning)
 
     def motion(
         self, n: int, speed: Speed | None = None, *, alive_at: int | None = None
@@ -121,13 +152,13 @@ class GapMotion:
         return self._motions[key]
 
     def _own_motion(self, n: int, alive_at: int) -> Motion[arb] | None:
-        points = self.zeros.gaps
+        points = self._gaps
         alive = [index for index in range(len(points)) if not self._dies(index, alive_at)]
         if not alive:
             return None
         gaps = tuple(points[index] for index in alive)
         if self.gramian_is_singular(n):
-            reached = all(self.zeros.vanishes_at(index, _first_gap_off_range) for index in alive)
+            reached = all(self._vanishes_at(index, _first_gap_off_range) for index in alive)
             return self._along_the_noise(gaps, reached)
         if len(self.scheme.visible) == 1:
             return Motion.of(self.kernel, gaps, None, BALLS)
@@ -148,7 +179,7 @@ class GapMotion:
                 f"{speed} needs real eigenvalues, and these are complex (the chain oscillates)",
                 "gap",
             )
-        if self.zeros.vanishes(_anisotropy):
+        if self._vanishes(_anisotropy):
             raise InputError(f"{speed} is ambiguous: every gap is an eigenvector here", "gap")
         if frame.shape is Shape.DIAGONAL:
             self._require_distinct_speeds(speed)
@@ -173,16 +204,16 @@ class GapMotion:
 
     def _dies(self, index: int, n: int) -> bool:
         """Whether A^n gap = 0. In two dimensions, that happens by the second step or never."""
-        if not self.zeros.is_singular:
-            return self.zeros.vanishes_at(index, lambda kernel, gap: _squared_length(gap))
+        if not self._is_singular:
+            return self._vanishes_at(index, lambda kernel, gap: _squared_length(gap))
         steps = min(n, 2)
-        return self.zeros.vanishes_at(
+        return self._vanishes_at(
             index, lambda kernel, gap: _squared_length(kernel.transition.power(steps).apply(*gap))
         )
 
     def _along_the_noise(self, gaps: tuple[Vector[arb], ...], reached: bool) -> Motion[arb]:
         """With a singular Gramian, the noise stays on one line. The gap must step onto it."""
-        if not reached or self.zeros.vanishes(lambda kernel: kernel.covariance.trace):
+        if not reached or self._vanishes(lambda kernel: kernel.covariance.trace):
             raise NeverMeets
         matrix, noise = self.kernel.transition, self.kernel.covariance
         squared_gap: arb = sum(_squared_length(matrix.apply(*gap)) for gap in gaps)
@@ -190,7 +221,7 @@ class GapMotion:
         return Motion.on_a_line(factor, noise.trace, [squared_gap.sqrt()], BALLS)
 
     def _require_distinct_speeds(self, speed: Speed) -> None:
-        if self.zeros.vanishes(lambda kernel: kernel.transition.trace):
+        if self._vanishes(lambda kernel: kernel.transition.trace):
             raise InputError(f"{speed} is ambiguous: the eigenvalues have equal moduli", "gap")
         if self.kernel.transition.trace.contains(0):
             raise NeedsPrecision
@@ -207,7 +238,7 @@ class GapMotion:
             return False
         is_critical = self.frame.shape is Shape.CRITICAL
         other_has_it = is_critical or not self._direction(_OTHER[speed])[entry].contains(0)
-        if not (other_has_it and self.zeros.vanishes(corner)):
+        if not (other_has_it and self._vanishes(corner)):
             raise NeedsPrecision
         return True
 
@@ -223,26 +254,6 @@ class GapMotion:
         if _off_range(noise, self._direction(_OTHER[speed])).contains(0):
             raise NeedsPrecision
         return True
-
-
-class ModeKernel(GapMotion):
-    """The same for one mode of a Hessian, whose curvature is an algebraic number."""
-
-    def __init__(self, chain: Chain, mode: Mode) -> None:
-        self.chain, self.mode = chain, mode
-        parameters = ball(chain.gamma), ball(chain.h), mode.curvature
-        inputs = ModeInputs(BALLS, lambda: parameters, lambda: mode.points)
-        super().__init__(chain.scheme, inputs, self._exactly)
-
-    def _exactly(self) -> ModeInputs[ExactNumber]:
-        """Each gap is given up to a positive factor."""
-        numbers, chain = ExactNumbers(is_limited=False), self.chain
-        at = numbers.at_root_of(self.mode.minimal_polynomial)
-        return ModeInputs(
-            numbers,
-            lambda: (numbers.number(chain.gamma), numbers.number(chain.h), at(fmpq_poly([0, 1]))),
-            lambda: tuple((at(part.x), at(part.v)) for part in self.mode.components),
-        )
 
 
 def _first_gap_off_range(kernel: Kernel[Real], gap: Vector[Real]) -> Real:

@@ -13,11 +13,26 @@ from kinverify.model.numbers import NumberLike, read_count
 from kinverify.model.progress import progress
 from kinverify.numeric.arithmetic.balls import BALLS
 from kinverify.numeric.arithmetic.confirmed import confirm
-from kinverify.numeric.exact.mode_kernels import ModeKernel, Speed
+from kinverify.numeric.arithmetic.exact_numbers import ExactNumber
+from kinverify.numeric.arithmetic.matrices import Vector
+from kinverify.numeric.exact.mode_kernels import GapMotion, Speed
 from kinverify.numeric.exact.results import ExactResult, FoundEnergy, add_values
 from kinverify.numeric.one_shot.theta import theta
 from kinverify.numeric.quadratics.modes import Mode
 from kinverify.numeric.quadratics.reading import Chain
+from kinverify.numeric.quantities.at_a_point import ball_chain
+
+
+def mode_motion(chain: Chain, mode: Mode) -> GapMotion:
+    """At flint's current precision."""
+    inputs = {"gamma": chain.gamma, "h": chain.h, "alpha": mode.curvature}
+    along = ball_chain(chain.scheme, inputs, mode.minimal_polynomial)
+
+    def exact_gaps() -> list[Vector[ExactNumber]]:
+        at = partial(along.exact.numbers.at_root, mode.minimal_polynomial)
+        return [(at(part.x), at(part.v)) for part in mode.components]
+
+    return GapMotion(along, lambda: mode.points, exact_gaps)
 
 
 @dataclass
@@ -27,13 +42,13 @@ class ChainPair:
     chain: Chain
     modes: tuple[Mode, ...]
     speed: Speed | None = None
-    _kernels_by_precision: dict[int, list[ModeKernel]] = field(default_factory=dict)
+    _kernels_by_precision: dict[int, list[GapMotion]] = field(default_factory=dict)
 
     @property
-    def kernels(self) -> list[ModeKernel]:
+    def kernels(self) -> list[GapMotion]:
         if ctx.prec not in self._kernels_by_precision:
             self._kernels_by_precision[ctx.prec] = [
-                ModeKernel(self.chain, one) for one in self.modes
+                mode_motion(self.chain, one) for one in self.modes
             ]
         return self._kernels_by_precision[ctx.prec]
 

@@ -22,7 +22,8 @@ from kinverify.model.progress import progress
 from kinverify.model.schemes import Scheme, SchemeLike, read_scheme
 from kinverify.numeric.arithmetic.confirmed import bits_for, rising_precisions, unconfirmed
 from kinverify.numeric.arithmetic.rounded import UndefinedError
-from kinverify.numeric.exact.mode_kernels import ModeKernel
+from kinverify.numeric.exact.mode_kernels import GapMotion
+from kinverify.numeric.exact.pairs import mode_motion
 from kinverify.numeric.mixing.distances import Approach, GaussianMode
 from kinverify.numeric.mixing.results import (
     Distance,
@@ -36,7 +37,6 @@ from kinverify.numeric.mixing.tuning import kappa_scaling
 from kinverify.numeric.quadratics.hessians import MatrixLike
 from kinverify.numeric.quadratics.modes import Mode
 from kinverify.numeric.quadratics.reading import Chain, read_chain, read_modes
-from kinverify.numeric.quantities.at_a_point import BallChain, ball_chain
 
 MAX_MIXING_DIGITS = 100
 MAX_CURVE_POINTS = 1_000
@@ -123,8 +123,9 @@ def _has_biased_equilibrium(chain: Chain, mode: Mode, option: str) -> bool:
         with working_precision(bits):
             if mode.curvature <= 0:
                 raise InputError("must be positive definite, for the target to exist", option)
-            if mode.curvature > 0 and _is_stable(chain, mode, along := _along(chain, mode)):
-                return not all(along.bias(k) == 0 for k in range(len(along.target.entries)))
+            if mode.curvature > 0 and _is_stable(motion := mode_motion(chain, mode)):
+                places = range(len(motion.chain.target.entries))
+                return not all(motion.chain.bias(place) == 0 for place in places)
     raise unconfirmed("the stability of the step")
 
 
@@ -132,28 +133,27 @@ def _moves_x(scheme: Scheme) -> bool:
     return not scheme.flows or any(stage.moves_x for stage in scheme.form)
 
 
-def _along(chain: Chain, mode: Mode) -> BallChain:
-    inputs = {"gamma": chain.gamma, "h": chain.h, "alpha": mode.curvature}
-    return ball_chain(chain.scheme, inputs, mode.minimal_polynomial)
-
-
-def _is_stable(chain: Chain, mode: Mode, along: BallChain) -> bool:
+def _is_stable(motion: GapMotion) -> bool:
     """False while the balls cannot tell. An unstable step is refused."""
+    chain = motion.chain
     try:
-        stationary = along.stationary
+        stationary = chain.stationary
     except UndefinedError:
         raise InputError(
             f"leaves {chain.scheme} without a stationary law at the curvature "
-            f"{mode.curvature.str(6, radius=False)}: its spectral radius is not below 1",
+            f"{chain.input('alpha').str(6, radius=False)}: its spectral radius is not below 1",
             "h",
         ) from None
-    if ModeKernel(chain, mode).gramian_is_singular(2):
+    if motion.gramian_is_singular(2):
         raise InputError(f"{chain.scheme} has a stationary law without a density", "scheme")
     return bool(stationary.xx.is_finite())
 
 
 def _gaussian_modes(chain: Chain, modes: Sequence[Mode]) -> list[GaussianMode]:
-    return [GaussianMode.of(_along(chain, mode), mode.points, mode.multiplicity) for mode in modes]
+    return [
+        GaussianMode.of(mode_motion(chain, mode).chain, mode.points, mode.multiplicity)
+        for mode in modes
+    ]
 
 
 def _gaussian_mixing(
@@ -165,7 +165,7 @@ def _gaussian_mixing(
     digits: int,
 ) -> GaussianMixing:
     with working_precision(128):
-        is_singular = any(ModeKernel(chain, mode).gramian_is_singular(1) for mode in modes)
+        is_singular = any(mode_motion(chain, mode).gramian_is_singular(1) for mode in modes)
     approach = Approach(partial(_gaussian_modes, chain, modes), is_singular)
     accuracy = bits_for(digits)
     floor = approach.tv(None, accuracy, to_target=True) if is_biased else arb(0)

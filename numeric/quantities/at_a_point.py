@@ -8,6 +8,7 @@ from typing import Any
 from flint import arb, ctx, fmpq_poly
 
 from kinverify.model.arithmetic import Real
+from kinverify.model.flows import Rows
 from kinverify.model.limits import MAX_STEPS
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.ball_functions import is_infinite
@@ -16,7 +17,7 @@ from kinverify.numeric.arithmetic.confirmed import NeedsPrecision
 from kinverify.numeric.arithmetic.exact_numbers import ExactNumber, ExactNumbers, NotExact
 from kinverify.numeric.arithmetic.matrices import Matrix, Vector, dot
 from kinverify.numeric.arithmetic.rounded import Step, UndefinedError, power
-from kinverify.numeric.exact.exact_zeros import ModeInputs, is_zero
+from kinverify.numeric.exact.exact_zeros import is_zero
 from kinverify.numeric.exact.mode_kernels import GapMotion
 from kinverify.numeric.gaussian_tv import Contrast, principal_axes
 from kinverify.numeric.gaussians import Departure
@@ -43,12 +44,10 @@ class _ChainAtAPoint(LinearChain[Real]):
             return first if n else nothing
         return power(later, n) if first is later else first.then(power(later, n - 1))
 
-    def mode_inputs(self, pattern: str | None) -> ModeInputs[Real]:
-        """With `vector(pattern)` as the gap, or else with a unit gap along each coordinate."""
-        units = Matrix.identity(len(self.scheme.visible)).scaled(self.arithmetic.number(1)).rows
-        return ModeInputs(
-            self.arithmetic, self.parameters, lambda: (self.vector(pattern),) if pattern else units
-        )
+    def gaps(self, pattern: str | None) -> Rows[Real]:
+        """`vector(pattern)`, or else a unit gap along each coordinate."""
+        units = Matrix.identity(len(self.scheme.visible)).scaled(self.arithmetic.number(1))
+        return (self.vector(pattern),) if pattern else units.rows
 
 
 class ExactChain(_ChainAtAPoint[ExactNumber]):
@@ -102,7 +101,7 @@ class BallChain(_ChainAtAPoint[arb]):
         self._exactly = exactly
 
     @cached_property
-    def _exact(self) -> ExactChain:
+    def exact(self) -> ExactChain:
         return self._exactly()
 
     def parameters(self) -> tuple[arb, arb, arb]:
@@ -119,11 +118,10 @@ class BallChain(_ChainAtAPoint[arb]):
 
     def sharpened(self, formula: Callable[[LinearChain[Any]], Any]) -> arb:
         value = super().sharpened(formula)
-        return arb(0) if is_zero(value, lambda: formula(self._exact)) else value
+        return arb(0) if is_zero(value, lambda: formula(self.exact)) else value
 
     def _motion(self, pattern: str | None) -> GapMotion:
-        inputs = self.mode_inputs(pattern)
-        return GapMotion(self.scheme, inputs, lambda: self._exact.mode_inputs(pattern))
+        return GapMotion(self, lambda: self.gaps(pattern), lambda: self.exact.gaps(pattern))
 
     def moved(self, pattern: str) -> Vector[arb]:
         """Products would lose that an eigenvector is one, and its slow part would soon dominate."""
@@ -194,11 +192,9 @@ def ball_chain(
         def read(name: str) -> ExactNumber | Fraction:
             value = inputs[name]
             if name == "alpha" and alpha_is_root_of is not None:
-                return root
+                return numbers.at_root(alpha_is_root_of, fmpq_poly([0, 1]))
             return numbers.symbol(name, value) if isinstance(value, arb) else value
 
-        if alpha_is_root_of is not None:
-            root = numbers.at_root_of(alpha_is_root_of)(fmpq_poly([0, 1]))
         return ExactChain(scheme, numbers, read, chain)
 
     chain = BallChain(scheme, inputs.__getitem__, exactly)

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -135,3 +136,10 @@ def test_a_worker_with_other_code_is_refused(scheduler, tmp_path, monkeypatch):
                 list(Pool(scheduler=scheduler).map(abs, [-1]))
         finally:
             worker.kill()
+
+
+def test_processes_that_are_left_early_stop_in_silence(recwarn):
+    results = Pool(2).map(time.sleep, [0.01] * 200)
+    next(results)
+    results.close()
+    assert not recwarn.list
