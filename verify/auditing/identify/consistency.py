@@ -8,11 +8,7 @@ import numpy as np
 from kinverify.verify.auditing.diagnose.causes import Explanation, explain
 from kinverify.verify.auditing.diagnose.ranking import diagnosed
 from kinverify.verify.auditing.diagnose.symptoms import limit_in_words
-from kinverify.verify.auditing.identify.comparison import (
-    departures,
-    departures_between,
-    smallest_noise_error,
-)
+from kinverify.verify.auditing.identify.comparison import departures, departures_between
 from kinverify.verify.auditing.identify.order import (
     order_of_kernels,
     order_of_paths,
@@ -38,11 +34,6 @@ def judge_by_order(readings: Readings, criteria: Criteria) -> tuple[Audit, Refer
     }
     limit, lag = max(orders, key=lambda key: 0.5 if orders[key] is None else orders[key] or 0)
     audit = _judge(readings, criteria, limit, lag, orders[limit, lag])
-    last = readings.kernels[-1]
-    if last.noise_is_exact:
-        audit = replace(
-            audit, smallest_noise_error=smallest_noise_error(last, last.kernel, criteria)
-        )
     if limit.step_share != 1 and audit.order:
         audit = audit.with_notes("it follows the convention with h/2, whose time runs half as fast")
     return audit, limit

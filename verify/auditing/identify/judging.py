@@ -46,19 +46,22 @@ def judge(
             if not named.velocities:
                 message = f"this is {named}, whose velocities are of no usual half-step kind"
             audit = audit.with_findings([doubt("velocities", message)])
-    if not (named and audit):
+    last = readings.kernels[-1]
+    if named and audit:
+        caught = smallest_noise_error(last, named.law(last.setting, last.epsilon), criteria)
+    else:
         audit, named = judge_by_order(readings, criteria)
+        caught = smallest_noise_error(last, last.kernel, criteria) if last.noise_is_exact else None
     kernel = coordinates_of(first)[0].in_physical_units()
-    return replace(audit, kernel=kernel, tolerance=first.tolerance), named
+    return replace(
+        audit, kernel=kernel, tolerance=first.tolerance, smallest_noise_error=caught
+    ), named
 
 
 def _judge_as(readings: Readings, meant: ReferenceStep, criteria: Criteria) -> Audit:
-    first, last = readings.kernels[0], readings.kernels[-1]
-    caught = smallest_noise_error(last, meant.law(last.setting, last.epsilon), criteria)
-    findings = _against(readings, meant, criteria)
+    first, findings = readings.kernels[0], _against(readings, meant, criteria)
     if not findings:
-        audit = as_scheme(meant).with_notes(*_forgiven(readings.kernels, meant))
-        return replace(audit, smallest_noise_error=caught)
+        return as_scheme(meant).with_notes(*_forgiven(readings.kernels, meant))
     actual = meant
     if not meant.fits(first):
         actual = identify(first, readings.has_memory, criteria.half_step_velocities) or meant
@@ -73,7 +76,7 @@ def _judge_as(readings: Readings, meant: ReferenceStep, criteria: Criteria) -> A
     if actual.scheme.flows != meant.scheme.flows:
         nearer = AuditFinding("scheme", f"the step is nearer to {actual} than to {meant}")
         audit = replace(audit, findings=(*audit.findings, nearer))
-    return replace(audit, smallest_noise_error=caught)
+    return audit
 
 
 def _recognise(readings: Readings, criteria: Criteria) -> ReferenceStep | None:
