@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import starmap
+from itertools import product, starmap
 from os import PathLike
 from pathlib import Path
 from typing import Literal, overload
@@ -116,9 +116,10 @@ def check(
         at=read_assignments(at or {}, "at"),
         pool=read_pool(workers, scheduler),
     )
-    for option in ("at", "certificate"):
-        if getattr(effort, option):
-            _refuse_without_ranges(chosen, option)
+    for option, claim in product(("at", "certificate"), chosen):
+        if getattr(effort, option) and not claim.has_ranges:
+            cause = f"needs a claim over parameter ranges, and {quoted(claim.name)} is not one"
+            raise InputError(cause, option)
     if effort.at:
         # Otherwise the verdict would stand under values that were not checked.
         point = ", ".join(f"`{name} = {value}`" for name, value in effort.at.items())
@@ -129,14 +130,6 @@ def check(
 
 def read_budget(seconds: NumberLike) -> float:
     return float(min(read_positive(seconds, "budget"), Fraction(MAX_SECONDS)))
-
-
-def _refuse_without_ranges(claims: Iterable[Claim], option: str) -> None:
-    for claim in claims:
-        if not claim.has_ranges:
-            raise InputError(
-                f"needs a claim over parameter ranges, and {quoted(claim.name)} is not one", option
-            )
 
 
 def check_claims(claims: Sequence[Claim], effort: Effort) -> CheckResult:
@@ -157,7 +150,11 @@ def check_claims(claims: Sequence[Claim], effort: Effort) -> CheckResult:
         others = {name: supported(supports[name]) for name in claim.depends_on}
         return own[id(claim)].resting_on(others)
 
-    return CheckResult(tuple(_with_correction(claim, supported(claim)) for claim in claims))
+    def checked(claim: Claim) -> CheckedClaim:
+        correction = built_in(claim.corrected_by) if claim.corrected_by else None
+        return CheckedClaim(claim, supported(claim), correction)
+
+    return CheckResult(tuple(map(checked, claims)))
 
 
 def _stands_for_built_in(claim: Claim) -> bool:
@@ -209,12 +206,6 @@ def _gather(claim: Claim, effort: Effort) -> Evidence:
 def _gather_built_in(task: tuple[str, Effort]) -> Evidence:
     name, effort = task
     return _gather(built_in(name), effort)
-
-
-def _with_correction(claim: Claim, evidence: Evidence) -> CheckedClaim:
-    return CheckedClaim(
-        claim, evidence, built_in(claim.corrected_by) if claim.corrected_by else None
-    )
 
 
 def _read_constants(names: str | Sequence[str], claims: Sequence[Claim]) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from kinverify.model.formula_text import (
     formula_text,
     is_apply,
 )
-from kinverify.model.formulas import Apply, Comparison, Formula, Name, Number, Override, names_in
+from kinverify.model.formulas import Apply, Formula, Name, Number, Override, names_in
 from kinverify.model.numbers import DECIMAL_PATTERN, write_number
 from kinverify.reports.latex.boxes import (
     AT_RELATION,
@@ -43,7 +43,6 @@ from kinverify.reports.latex.escaping import escape
 from kinverify.reports.latex.notation import (
     WEAK_BREAK,
     Alphabet,
-    alphabet_of,
     number_latex,
     outline,
 )
@@ -69,24 +68,6 @@ _OPERATORS = {
     "O": "O",
 }
 _ONE: Formula = Name("1")
-
-
-def formula_latex(
-    formula: Formula | Comparison,
-    notation: Mapping[str, str] | None = None,
-    *,
-    display: bool = False,
-) -> str:
-    r"""Without dollar signs. Fractions are stacked only for a display.
-
-    >>> from kinverify.model.parsing import parse_comparisons
-    >>> (claim,) = parse_comparisons("tv_slope <= C / (sqrt(γ) * (h*n)^(3/2))", "claim")
-    >>> print(formula_latex(claim, {"tv_slope": "S_n", "h": r"\delta"}, display=True))
-    S_n \le \frac{C}{\sqrt{\gamma}\, (\delta n)^{3/2}}
-    """
-    if isinstance(formula, Comparison):
-        formula = Apply(CHAIN, (formula.left, Name(formula.relation), formula.right))
-    return Printer(alphabet_of(notation or {})).whole(formula, stacked=display).inline
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,7 @@ from kinverify.symbolic.derivations.models import KOLMOGOROV, OVERDAMPED, diffus
 from kinverify.symbolic.derivations.steps import Cite, Step, equal, say
 from kinverify.symbolic.equations import Equation
 from kinverify.symbolic.sizes import width
-from kinverify.symbolic.symbols import (
-    GAMMA,
-    SYMBOLS,
-    Call,
-    Differential,
-    Expression,
-    H,
-    InOrder,
-    T,
-)
+from kinverify.symbolic.symbols import GAMMA, SYMBOLS, Call, Differential, Expression, H, InOrder, T
 
 _NOISE, _POTENTIAL = Symbol("xi"), Symbol("U")
 

@@ -2,6 +2,10 @@
 
 import re
 
+from kinverify.model.formulas import Comparison
+from kinverify.reports.latex.formulas import Printer
+from kinverify.reports.latex.notation import alphabet_of
+from kinverify.reports.latex.theorems import chained
 from kinverify.verify.claims import Claim, Source
 from kinverify.verify.verdicts import Assumption, Evidence, Proof, SharpConstant, Table, Verdict
 
@@ -58,6 +62,17 @@ def claim_made_of(text):
     )
     fields = dict.fromkeys(("name", "title", "statement"), text)
     return claim(evidence, **fields, hypotheses=(text,), source=Source(text, text))
+
+
+def formula_latex(formula, notation=None, *, display=False):
+    r"""
+    >>> from kinverify.model.parsing import parse_comparisons
+    >>> (claim,) = parse_comparisons("tv_slope <= C / (sqrt(γ) * (h*n)^(3/2))", "claim")
+    >>> print(formula_latex(claim, {"tv_slope": "S_n", "h": r"\delta"}, display=True))
+    S_n \le \frac{C}{\sqrt{\gamma}\, (\delta n)^{3/2}}
+    """
+    tree = chained([formula]) if isinstance(formula, Comparison) else formula
+    return Printer(alphabet_of(notation or {})).whole(tree, stacked=display).inline
 
 
 def snapshot(folder):

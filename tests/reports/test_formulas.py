@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 from kinverify.model.notation import appearance
 from kinverify.model.parsing import parse_formula
 from kinverify.reports.latex.displays import bodies
-from kinverify.reports.latex.formulas import Printer, formula_latex
+from kinverify.reports.latex.formulas import Printer
 from kinverify.reports.latex.notation import alphabet_of
 from kinverify.reports.latex.prose import formula_box, prose, term
 from kinverify.reports.latex.structure import read_structure
 from kinverify.reports.latex.widths import LINE_WIDTHS
+from tests.reports.samples import formula_latex
 
 VALUES = {"a": 1.3, "b": 0.7, "gamma": 2.1, "dx": 0.9}
 PRINTED = {"a": 1.3, "b": 0.7, r"\gamma": 2.1, r"\Delta x": 0.9, "e": math.e}

@@ -1,7 +1,7 @@
 """`kinverify check`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -22,6 +22,7 @@ EXAMPLE = "kinverify check core"
 
 
 def check(
+    context: typer.Context,
     claims: Annotated[
         list[str] | None,
         Argument(
@@ -66,19 +67,10 @@ def check(
         else:
             print_lines(*check_output.listing_lines(chosen))
         return
-    result = checking.check(
-        *(claims or []),
-        sharpen=sharpen or (),
-        certify=certify,
-        thorough=thorough,
-        at=at,
-        budget=budget,
-        certificate=certificate,
-        recheck=recheck,
-        seed=seed,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    options: dict[str, Any] = context.params | {"sharpen": sharpen or ()}
+    for name in ("claims", "list_only", "table", "details", "json"):
+        del options[name]
+    result = checking.check(*(claims or []), **options)
     if json:
         print_json(check_output.result_json(result))
     elif not (claims or recheck or table or details or sharpen):

@@ -14,10 +14,7 @@ from kinverify.symbolic.symbols import ALPHA
 from kinverify.verify.catalogue import textbook
 from kinverify.verify.catalogue.cases import as_ball, at_most, figure, high_precision
 from kinverify.verify.catalogue.conclusions import Findings, Trial
-from kinverify.verify.catalogue.convergence.acceleration_claims import (
-    CLASS_RATE,
-    ONE_FORCE_SCHEMES,
-)
+from kinverify.verify.catalogue.convergence.acceleration_claims import CLASS_RATE, ONE_FORCE_SCHEMES
 from kinverify.verify.catalogue.identities import as_sympy
 from kinverify.verify.claims import Effort
 from kinverify.verify.verdicts import Evidence

@@ -62,7 +62,7 @@ CLAIMS = (
         statement="Under the iterated one-shot coupling, chains that are equal at one step are "
         "equal at every later step.",
         hypotheses=(),
-        source=Source("summary", "section 7.3"),
+        source=_SECTION,
         evidence=deferred("one_shot.formula.stays_together"),
         expected=Verdict.TESTED,
         scope="OBABO at one setting, on one quadratic and one double well in one dimension",
@@ -85,7 +85,7 @@ CLAIMS = (
         title="Theorem 5.1 at a probability near 1e-12",
         statement=f"Far in the tail too, the one-shot coupling has `P(not_met) = {NOT_MET}`.",
         hypotheses=_QUADRATIC,
-        source=Source("summary", "section 7.3, Theorem 5.1"),
+        source=_THEOREM,
         evidence=deferred("one_shot.tails.one_shot_tail"),
         expected=Verdict.TESTED,
         scope="OBABO at one setting, on one quadratic potential in one dimension",

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kinverify.model.formulas import Apply, Comparison, Name, Number
-from kinverify.reports.latex.formulas import formula_latex
+from tests.reports.samples import formula_latex
 from tests.verify.bounds.draft.drafts import equation, read
 
 NAMES = ("a", "h", "n", "L", "C1", "x0", "gamma", "epsilon")
