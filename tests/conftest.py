@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from kinverify.cli.main import main
 
 # The tests already fill the cores, and threads that spin for one make small products ten times
-# slower. Nothing above may import NumPy, which reads these once.
+# slower. NumPy reads these once, so nothing above may import it; xdist's workers inherit them.
 for _name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(_name, "1")
 os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")

@@ -13,12 +13,12 @@ from scipy import special
 from kinverify.model.progress import progress
 from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.verify.auditing.checks.statistics import (
+    POWER,
     are_correlated,
     law_findings,
     most_correlated,
     shape_findings,
     smallest_variance_error,
-    variance_interval,
 )
 from kinverify.verify.auditing.probe.measurements import Measurement, StepLaw
 from kinverify.verify.auditing.probe.prober import Prober
@@ -35,7 +35,9 @@ from kinverify.verify.auditing.results import (
 
 # Steps times coordinates on the widest target.
 INVARIANCE_SAMPLES = 288_000
-_STEPS, _FEWEST_RUNS, _MOST_SINGLE_STEPS = 4, 100, 100_000
+_STEPS, _FEWEST_RUNS = 4, 100
+# Rounds of single steps, in each of which a lost half refresh adds over 3 standard errors.
+_ROUNDS, _LONGEST_ROUND, _SCORE_OF_A_ROUND = 10, 12_000, 2.8
 # Half the mean squared move, over the variance, below which a pass would say too little.
 _LEAST_MOBILITY = 0.05
 # After one step and after all: three tests each of x and of v, and two of their independence.
@@ -85,12 +87,10 @@ def _targets(design: Design) -> list[ProbeSetting]:
         quartic.with_well(0.5 * quartic.stiffness, cubic=0.06),
         narrow.with_well(1.3 * narrow.stiffness, cubic=0.1),
     ]
-    return [*targets, _wide_target(design, gamma=0.25)] if "v" in design.state else targets
-
-
-def _wide_target(design: Design, gamma: float) -> ProbeSetting:
-    wide = design.setting(1.2, gamma, 1.7, 1.0, WIDEST)
-    return wide.with_well(1.3 * wide.stiffness)
+    if "v" in design.state:
+        wide = design.setting(1.2, 0.25, 1.7, 1.0, WIDEST)
+        targets.append(wide.with_well(1.3 * wide.stiffness))
+    return targets
 
 
 def exact_draws(setting: ProbeSetting, count: int, rng: np.random.Generator) -> Floats:
@@ -173,19 +173,25 @@ def invariance_audit(samples: Sequence[GibbsRuns], criteria: Criteria) -> Audit:
 def findings_after_rejections(prober: Prober, wide: GibbsRuns) -> list[AuditFinding]:
     """A rejection that undoes half a refresh moves the velocity's variance by about a hundredth.
 
-    That takes many single steps to show. They are spent only if a first sample hints at it, and
-    are judged alone, so the false-alarm rate stands.
+    That takes many single steps to show, so they are added in rounds, until the fault shows or is
+    ruled out. Each round counts as a set of samples towards the false-alarm rate.
     """
     rejects = stays(wide.states[:, 0], wide.states[:, 1], wide.setting).all(axis=1).any()
     if "v" not in wide.setting.state or not rejects:
         return []
-    setting, count = _wide_target(prober.design, gamma=0.5), _STEPS * len(wide.states)
-    velocities = runs_from_gibbs(prober, setting, count, 1).states[:, 1, setting.dimension :]
-    low, high = variance_interval(velocities, level=0.05)
-    if low <= 1 <= high:
-        return []
-    runs = runs_from_gibbs(prober, setting, min(6 * count, _MOST_SINGLE_STEPS), 1)
-    return gibbs_findings(runs, prober.criteria)
+    # In like wells, a rejection says the most about the mean squared velocity.
+    setting = prober.design.setting(1.2, 0.55, 1.7, 1.0, WIDEST)
+    setting = setting.with_well(0.8 * np.eye(setting.dimension))
+    count, rounds = min(_STEPS * len(wide.states), _LONGEST_ROUND), []
+    for number in range(1, _ROUNDS + 1):
+        rounds.append(runs_from_gibbs(prober, setting, count, 1).states)
+        runs = GibbsRuns(setting, np.concatenate(rounds))
+        velocities = runs.states[:, 1, setting.dimension :]
+        score = abs(np.mean(velocities**2) - 1) * np.sqrt(velocities.size / 2)
+        findings = gibbs_findings(runs, prober.criteria)
+        if findings or score < _SCORE_OF_A_ROUND * np.sqrt(number) - special.ndtri(POWER):
+            break
+    return findings
 
 
 def affine_invariance_findings(found: Measurement) -> list[AuditFinding]:
