@@ -70,7 +70,7 @@ class _Reader:
             total = self.terms.number(0)
             for powers, weight in polynomial.terms():
                 pairs = zip(values, powers, strict=False)
-                factors = (self.terms.power(one, one.like(power)) for one, power in pairs if one)
+                factors = (self.terms.to_the(one, one.like(power)) for one, power in pairs if one)
                 total += prod(factors, start=total.like(weight))
             return total
 
@@ -87,7 +87,7 @@ class _Reader:
             raise ZeroDivisionError("a number that is not real has no sign")
         if node.is_Pow or node.func in _FUNCTIONS:
             arguments = map(self.term, node.args)
-            return self.terms.apply("^" if node.is_Pow else _FUNCTIONS[node.func], *arguments)
+            return self.terms.function("^" if node.is_Pow else _FUNCTIONS[node.func], *arguments)
         if node.is_Add or node.is_Mul:
             return self.term(node)
         if node not in self.unknowns:

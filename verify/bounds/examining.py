@@ -25,5 +25,4 @@ def first_look(problem: Problem, point: Point) -> Finding:
 
 
 def sheet_at(problem: Problem, points: Array) -> BoxSheet:
-    sheet = BoxSheet.at(problem, points)
-    return EstimateSheet(problem, sheet.names, sheet.count) if problem.potential else sheet
+    return (EstimateSheet if problem.potential else BoxSheet).at(problem, points)

@@ -261,7 +261,9 @@ def quantity_of(problem: Problem, node: Formula) -> Override | None:
             return Override(name, (), ())
         case Apply(name, arguments) if name in QUANTITIES:
             return Override(name, arguments, ())
-    return node if isinstance(node, Override) else None
+        case Override(name) if name in QUANTITIES:
+            return node
+    return None
 
 
 def mentioned(formula: Formula) -> set[str]:

@@ -227,7 +227,7 @@ class Cell:
                 kept.append(Inequality(rest, strict))
         return replace(self, facts=tuple(kept), bounds=bounds)
 
-    def deflated(self) -> "Cell | None":
+    def deflated(self) -> "list[Cell] | None":
         """With x for x^k, if a variable of one sign has only such powers."""
         polynomials = [one.polynomial for one in (self.goal, *self.facts)]
         strides = [1] * len(self.goal.polynomial.degrees())
@@ -244,7 +244,7 @@ class Cell:
             Inequality(polynomial.deflate(strides), strict)
             for polynomial, strict in (self.goal, *self.facts)
         )
-        return replace(cell, goal=goal, facts=tuple(facts))
+        return [replace(cell, goal=goal, facts=tuple(facts))]
 
 
 def _sign_of(number: fmpq) -> int:

@@ -41,7 +41,7 @@ def solved_for(cell: Cell, ratio: Ratio, value: Ratio, index: int) -> Ratio | No
     return (value * Ratio.of(c) - Ratio.of(a)) / (Ratio.of(b) - value * Ratio.of(d))
 
 
-def with_argument_as_variable(cell: Cell) -> Cell | None:
+def with_argument_as_variable(cell: Cell) -> list[Cell] | None:
     """z = gamma h in place of gamma, so that exp(-z) ties down one variable and not two."""
     arguments = [atom.argument for atom in cell.atoms.values() if atom.function != "root"]
     taken = set[int]().union(*(one.variables for one in arguments if len(one.variables) == 1))
@@ -52,7 +52,7 @@ def with_argument_as_variable(cell: Cell) -> Cell | None:
             value = solved_for(cell, argument, cell.variable(index), index)
             if value is not None:
                 moved = cell.ends_as_facts(index).substituted(index, value)
-                return moved.within(index, range_of(argument, cell.bounds))
+                return [moved.within(index, range_of(argument, cell.bounds))]
     return None
 
 

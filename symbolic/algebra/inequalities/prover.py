@@ -89,9 +89,9 @@ class SignProver:
         cases = (
             relations.by_the_sign_inside_abs(cell)
             or relations.with_simpler_roots(cell)
-            or _one(coordinates.with_argument_as_variable(cell))
+            or coordinates.with_argument_as_variable(cell)
             or relations.without_a_root(cell)
-            or _one(cell.deflated())
+            or cell.deflated()
             or coordinates.with_hypotheses_as_coordinates(cell)
             or coordinates.at_the_ends(cell)
             or coordinates.apart_from_zero(cell)
@@ -134,10 +134,8 @@ class SignProver:
         index = varying[cuts % len(varying)]
         middles = {one: cell.bounds[one].middle for one in varying}
         centre = {one: Bounds(point, point) for one, point in middles.items()}
-        if (
-            self._all([replace(cell, bounds={**cell.bounds, **centre})], depth, cuts)
-            is Outcome.FAILS
-        ):
+        at_the_centre = replace(cell, bounds={**cell.bounds, **centre})
+        if self._all([at_the_centre], depth, cuts) is Outcome.FAILS:
             return Outcome.FAILS
         for order in self.level.orders:
             if self._is_proved_by_envelopes(cell, order, depth):
@@ -166,10 +164,6 @@ class SignProver:
             return self._all([cell], depth, 0) is Outcome.PROVED
         except TooLargeError:
             return False
-
-
-def _one(cell: Cell | None) -> list[Cell] | None:
-    return None if cell is None else [cell]
 
 
 def _widenings(cell: Cell) -> list[Cell]:

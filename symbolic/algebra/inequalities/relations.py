@@ -198,11 +198,7 @@ def _split_over_factors(cell: Cell, index: int) -> list[Cell] | None:
     if not any(factors.keys() & other.keys() for other in shared):
         return None
     for other in _roots(cell):
-        if (
-            other < index
-            and cell.atoms[other].argument == atom.argument
-            and cell.atoms[other].index == atom.index
-        ):
+        if other < index and replace(cell.atoms[other], written=atom.written) == atom:
             return [_replaced(cell, index, cell.variable(other))]
     signs = [cell.ratio_sign(factor) for factor, _ in factors.values()]
     if not all(sign.strict for sign in signs) or [power for _, power in factors.values()] == [1]:

@@ -76,7 +76,7 @@ class Terms(Arithmetic[Ratio]):
                 multiple = z.top[variable.top.monoms()[0]]
                 if multiple != 0 and max(abs(multiple.p), multiple.q) <= _MAX_ROOT:
                     value, z = (
-                        value * self.power(atom.argument, _ONE * multiple),
+                        value * self.to_the(atom.argument, _ONE * multiple),
                         z - variable * multiple,
                     )
         for index, atom in self.atoms.items():
@@ -88,9 +88,9 @@ class Terms(Arithmetic[Ratio]):
         return value * self._atom("exp", sign * z) ** sign
 
     def sqrt(self, z: Ratio) -> Ratio:
-        return self.root(z, 2)
+        return self._root(z, 2)
 
-    def root(self, z: Ratio, index: int) -> Ratio:
+    def _root(self, z: Ratio, index: int) -> Ratio:
         self.require(z, ">=")
         exact = exact_root(z.constant, index)
         return self._atom("root", z, index) if exact is None else _ONE * exact
@@ -110,12 +110,12 @@ class Terms(Arithmetic[Ratio]):
         self.require(bottom, "!=")
         return top / bottom
 
-    def power(self, base: Ratio, exponent: Ratio) -> Ratio:
+    def to_the(self, base: Ratio, exponent: Ratio) -> Ratio:
         value = exponent.constant
         if value is None or value.q > _MAX_ROOT:
             return self.exp(exponent * self.log(base))
         whole, part = divmod(abs(int(value.p)), int(value.q))
-        result = self.root(base, int(value.q)) ** part if part else _ONE
+        result = self._root(base, int(value.q)) ** part if part else _ONE
         if whole * max(1, base.top.total_degree(), base.bottom.total_degree()) > _MAX_DEGREE:
             raise TooLargeError
         for side in (base.top, base.bottom):
@@ -135,14 +135,14 @@ class Terms(Arithmetic[Ratio]):
     def _larger(self, first: Ratio, second: Ratio) -> Ratio:
         return (first + second + self.size(first - second)) / 2
 
-    def apply(self, name: str, *arguments: Ratio) -> Ratio:
+    def function(self, name: str, *arguments: Ratio) -> Ratio:
         """An operator or a function of the claim language."""
         exp, z = self.exp, arguments[0]
         binary: dict[str, Callable[[Ratio, Ratio], Ratio]] = {
             "+": operator.add,
             "*": operator.mul,
             "/": self.divide,
-            "^": self.power,
+            "^": self.to_the,
             "max": self._larger,
             "min": lambda first, second: -self._larger(-first, -second),
         }

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kinverify import Bound
+from kinverify.model.errors import InputError
 from kinverify.model.schemes import read_scheme
 from kinverify.verify.bounds.api import load_bound
 from kinverify.verify.bounds.cases import searched_cases
@@ -225,3 +226,13 @@ def test_a_witness_that_only_sharpening_finds_decides_the_verdict():
     with mock.patch("kinverify.verify.bounds.judging.search", return_value=missed):
         found = evidence(claim, sharpen="C")
     assert found.verdict == "refuted" and "Sharpening" in found.summary
+
+
+def test_an_order_of_a_quantity_with_no_closed_form_is_given_up_at_once():
+    found = evidence(bound("order(tv_target, h) == 1", gamma=1, alpha=1, n=3, x0=1, v0=1))
+    assert found.verdict == "undecided" and "no closed form" in found.summary
+
+
+def test_an_order_takes_no_settings():
+    with pytest.raises(InputError, match="must write order"):
+        bound("order(var_x, h=1) == 2", gamma=1, h=1, alpha=1)

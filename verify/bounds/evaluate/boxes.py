@@ -40,8 +40,8 @@ class BoxSheet(EnclosingSheet[Enclosure]):
         }
         return BoxSheet(problem, given, len(lows))
 
-    @staticmethod
-    def at(problem: Problem, points: Array) -> "BoxSheet":
+    @classmethod
+    def at(cls, problem: Problem, points: Array) -> "BoxSheet":
         """Points. The float nearest to an end of a range stands for that exact end."""
         given = {}
         for axis, name in enumerate(problem.axes):
@@ -51,7 +51,7 @@ class BoxSheet(EnclosingSheet[Enclosure]):
                 there = points[:, axis] == float(end)
                 low, high = np.where(there, below, low), np.where(there, above, high)
             given[name] = Enclosure.between(low, high, 0)
-        return BoxSheet(problem, given, len(points))
+        return cls(problem, given, len(points))
 
     def enclose(self, formula: Formula) -> Enclosure:
         rows = self.number(formula).rows

@@ -7,6 +7,7 @@ from typing import ClassVar, NoReturn
 
 from kinverify.model.arithmetic import Real
 from kinverify.numeric.arithmetic.rounded import Rigorous, Step, power
+from kinverify.numeric.gaussians import Departure
 from kinverify.numeric.quantities.chains import LinearChain
 
 
@@ -57,6 +58,10 @@ class ClosedFormChain(LinearChain[Real]):
 
     def one_shot_energy(self) -> NoReturn:
         raise NoClosedFormError("`one_shot` is not expanded")
+
+    def tv(self, departure: Departure[Real]) -> NoReturn:
+        """Only bounds on it are formulas, and writing those out may never end."""
+        raise NoClosedFormError("it has a quantity with no closed form")
 
     def spectral_radius(self) -> Real:
         arithmetic, step = self.arithmetic, self.steps[1]

@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 from flint import arb, ctx
 
 from kinverify.model.errors import InputError
-from kinverify.model.formulas import Apply, Comparison, Formula, Override
+from kinverify.model.formulas import Apply, Comparison, Formula
 from kinverify.model.precision import working_precision
 from kinverify.model.schemes import Scheme
 from kinverify.numeric.arithmetic.rounded import UndefinedError
@@ -67,7 +67,7 @@ class BracketSheet(PointSheet):
     def bracket(self, node: Formula) -> Bracket:
         call, potential = call_over_class(self.problem, node), self.problem.potential
         assert call is not None and potential is not None
-        gamma, h, n = (self._setting(call, name) for name in ("gamma", "h", "n"))
+        gamma, h, n = (self.value(input_of(self.problem, call, one)) for one in ("gamma", "h", "n"))
         numbers = gamma, h, *map(self.value, (potential.low, potential.high, *call.arguments))
         if gamma <= 0 or h <= 0:
             raise UndefinedError("`gamma` or `h` is not positive")
@@ -86,10 +86,6 @@ class BracketSheet(PointSheet):
             self.first_look and (n > FEW_STEPS or is_remote or not scheme.flows),
             ctx.prec,
         )
-
-    def _setting(self, call: Override, name: str) -> Fraction | arb:
-        formula = input_of(self.problem, call, name)
-        return Fraction(1) if formula is None else self.value(formula)
 
 
 class _Key:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kinverify.model.formulas import ONE, Formula, Override
+from kinverify.model.formulas import Formula, Override
 from kinverify.numeric.arithmetic.enclosures import Enclosure
 from kinverify.numeric.arithmetic.floats import Array
 from kinverify.numeric.worst_case.estimates import log_contraction, log_rate
@@ -30,8 +30,8 @@ class EstimateSheet(BoxSheet):
     def _estimates(self) -> dict[Override, Enclosure]:
         return {}
 
-    def _floats(self, formula: Formula | None) -> Array:
-        low, high = self.enclose(formula or ONE).ends()
+    def _floats(self, formula: Formula) -> Array:
+        low, high = self.enclose(formula).ends()
         return (low + high) / 2
 
     def _estimate(self, call: Override) -> Enclosure:

@@ -247,6 +247,6 @@ def _upper_end(problem: Problem, call: Override) -> Formula | None:
     return ONE if call.quantity.startswith("tv") and call.quantity != "tv_slope" else None
 
 
-def input_of(problem: Problem, call: Override, name: str) -> Formula | None:
-    """None if the quantity has no use for it."""
-    return dict(call.settings).get(name, Name(name)) if name in problem.needs_of(call) else None
+def input_of(problem: Problem, call: Override, name: str) -> Formula:
+    """1 if the quantity has no use for it."""
+    return dict(call.settings).get(name, Name(name)) if name in problem.needs_of(call) else ONE

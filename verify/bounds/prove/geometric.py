@@ -147,7 +147,7 @@ class Geometric:
             if base is None:
                 exponent += power
             else:
-                product *= self.terms.power(base, power)
+                product *= self.terms.to_the(base, power)
         if order is None:
             return product * self.terms.exp(exponent)
         return product * sum(exponent**k / factorial(k) for k in range(order + 1))

@@ -1,7 +1,6 @@
 """A problem's formulas, and its closed-form quantities, as exact terms on its region."""
 
 from collections.abc import Mapping
-from fractions import Fraction
 
 from kinverify.model.formulas import Apply, Comparison, Number, Override
 from kinverify.model.schemes import Scheme
@@ -34,34 +33,16 @@ _OF_A_QUADRATIC = {
 }
 
 
-class _TermArithmetic(ClosedForms[Ratio]):
+class _ChainTerms(Terms, ClosedForms[Ratio]):
     def __init__(self) -> None:
-        self.terms = Terms()
+        super().__init__()
         # The variable that stands for the energy of each chain.
         self.energies: dict[tuple[Scheme, Settings], Ratio] = {}
-
-    def number(self, value: Fraction | int) -> Ratio:
-        return self.terms.number(value)
-
-    def exp(self, z: Ratio) -> Ratio:
-        return self.terms.exp(z)
-
-    def sqrt(self, z: Ratio) -> Ratio:
-        return self.terms.sqrt(z)
-
-    def pi(self) -> Ratio:
-        return self.terms.pi()
-
-    def function(self, name: str, *arguments: Ratio) -> Ratio:
-        return self.terms.apply(name, *arguments)
-
-    def require(self, term: Ratio, relation: str) -> None:
-        self.terms.require(term, relation)
 
 
 class _TermChain(ClosedFormChain[Ratio]):
     most_steps = 4
-    arithmetic: _TermArithmetic
+    arithmetic: _ChainTerms
     settings: Settings
 
     @once
@@ -93,33 +74,31 @@ class _TermChain(ClosedFormChain[Ratio]):
         if self.scheme.flows:
             arithmetic.require(self.steps[0].determinant, ">")
         if key not in arithmetic.energies:
-            arithmetic.energies[key] = arithmetic.terms.variable("energy", NONNEGATIVE)
+            arithmetic.energies[key] = arithmetic.variable("energy", NONNEGATIVE)
         return arithmetic.energies[key]
 
 
 class Translation(Sheet[Ratio]):
     """Each name is translated once. What a value needs to exist is noted in `terms.conditions`."""
 
-    arithmetic: _TermArithmetic
-
     def __init__(
-        self, problem: Problem, variables: Mapping[str, Ratio], arithmetic: _TermArithmetic
+        self, problem: Problem, variables: Mapping[str, Ratio], terms: _ChainTerms
     ) -> None:
-        super().__init__(problem, variables, arithmetic)
-        self.variables, self.terms = variables, arithmetic.terms
+        super().__init__(problem, variables, terms)
+        self.variables, self.terms = variables, terms
 
     @staticmethod
     def of(problem: Problem) -> "Translation":
         bounds = {name: _numeric_part(problem.spans[name]) for name in problem.axes}
         if problem.curvature is not None:
             bounds[problem.curvature] = Bounds()
-        arithmetic = _TermArithmetic()
-        variables = {name: arithmetic.terms.variable(name, one) for name, one in bounds.items()}
-        return Translation(problem, variables, arithmetic)
+        terms = _ChainTerms()
+        variables = {name: terms.variable(name, one) for name, one in bounds.items()}
+        return Translation(problem, variables, terms)
 
     def afresh(self, problem: Problem | None = None, **values: Ratio) -> "Translation":
         """With the variables alone, so that what is translated next notes all of its conditions."""
-        return Translation(problem or self.problem, {**self.variables, **values}, self.arithmetic)
+        return Translation(problem or self.problem, {**self.variables, **values}, self.terms)
 
     def new_chain(self, scheme: Scheme, settings: Settings) -> _TermChain:
         chain = _TermChain(scheme, self.arithmetic, self.reader(settings))

@@ -8,16 +8,14 @@ from typing import Any
 from kinverify.model.errors import InputError
 from kinverify.model.formulas import (
     FUNCTIONS,
-    Apply,
     Comparison,
     Formula,
     Name,
     Number,
     Override,
-    parts_of,
-    rewritten,
     walk,
 )
+from kinverify.model.numbers import read_choice
 from kinverify.model.parsing import parse_comparisons
 from kinverify.model.schemes import Scheme, read_linear_scheme, read_scheme
 from kinverify.model.tokens import tokenize
@@ -30,13 +28,12 @@ from kinverify.verify.bounds.problem import (
     StartLaw,
     ascending,
     balanced,
-    mentioned,
+    quantity_of,
     sides,
 )
 from kinverify.verify.bounds.reading.consistency import check_problem, ordered_spans
 from kinverify.verify.bounds.reading.errors import Key, entry
 from kinverify.verify.bounds.reading.model_tables import (
-    is_quadratic_class,
     read_hessian,
     read_keys,
     read_start,
@@ -92,7 +89,7 @@ def read_problems(entries: Mapping[str, Any]) -> tuple[Problem, ...]:
     """One problem for each scheme."""
     reader = _ClaimReader(entries)
     problem = reader.problem()
-    problems = tuple(replace(problem, scheme=scheme) for scheme in reader.schemes())
+    problems = tuple(replace(problem, scheme=scheme) for scheme in reader.schemes(problem))
     for one in problems:
         check_problem(one, reader.keys, reader.formulas)
     return problems
@@ -197,7 +194,8 @@ class _ClaimReader:
 
     def potential(self, model: Mapping[str, Any]) -> PotentialClass | None:
         with entry("potential", "class"):
-            is_quadratic = is_quadratic_class(model.get("class", "quadratic"))
+            kind = read_choice(model.get("class", "quadratic"), "class", ("any", "quadratic"))
+            is_quadratic = kind == "quadratic"
         with entry("potential", "hessian"):
             if "hessian" not in model:
                 if is_quadratic and (not model or "alpha" in self.keys):
@@ -216,23 +214,21 @@ class _ClaimReader:
             self.keep(("start", name), law.mean, law.deviation)
         return law
 
-    def schemes(self) -> list[Scheme]:
+    def schemes(self, problem: Problem) -> list[Scheme]:
         value = self.entries.get("scheme")
         with entry("scheme"):
             if value is None:
-                used = {name for _, formula in self.formulas for name in _of_the_scheme(formula)}
+                nodes = (node for _, formula in self.formulas for node in walk(formula))
+                calls = filter(None, (quantity_of(problem, node) for node in nodes))
+                used = {call.quantity for call in calls if call.scheme is None}
                 if used := used - set(self.keys) - {"gap_norm"}:
                     example = 'scheme = "OBABO"'
                     raise InputError(f"is missing, and {min(used)} needs one such as {example}")
                 return [read_scheme("exact")]
             items = value if isinstance(value, list | tuple) else [value]
-            names = read_texts([str(one) if isinstance(one, Scheme) else one for one in items])
-            # A scheme that was built in Python is more than its name.
-            given = (
-                one if isinstance(one, Scheme) else name
-                for one, name in zip(items, names, strict=True)
-            )
-            schemes = list(dict.fromkeys(map(read_linear_scheme, given)))
+            # This only checks the list: a scheme that was built in Python is more than its name.
+            read_texts([str(one) if isinstance(one, Scheme) else one for one in items])
+            schemes = list(dict.fromkeys(map(read_linear_scheme, items)))
             if not 0 < len(schemes) <= limits.MAX_SCHEMES:
                 raise InputError(f"must list from 1 to {limits.MAX_SCHEMES} schemes")
             return schemes
@@ -240,14 +236,3 @@ class _ClaimReader:
 
 def _links(chains: Iterable[Iterable[Comparison]]) -> tuple[Comparison, ...]:
     return tuple(balanced(ascending(link)) for chain in chains for link in chain)
-
-
-def _of_the_scheme(formula: Formula) -> set[str]:
-    """The quantities in a formula that name no scheme of their own."""
-    plain = rewritten(
-        formula,
-        lambda node: (
-            Apply("+", parts_of(node)) if isinstance(node, Override) and node.scheme else None
-        ),
-    )
-    return mentioned(plain) & set(QUANTITIES)

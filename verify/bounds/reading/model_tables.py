@@ -5,7 +5,7 @@ from typing import Any
 
 from kinverify.model.errors import InputError, quoted, suggestion
 from kinverify.model.formulas import Apply, Formula, Number, walk
-from kinverify.model.numbers import read_choice, write_number
+from kinverify.model.numbers import write_number
 from kinverify.model.parsing import parse_formula
 from kinverify.verify.bounds.problem import PotentialClass, StartLaw
 from kinverify.verify.bounds.reading.spans import read_formula, split_interval
@@ -39,10 +39,6 @@ def read_hessian(value: Any, *, is_quadratic: bool) -> PotentialClass:
             f"is upside down: {write_number(low.value)} is above {write_number(high.value)}"
         )
     return PotentialClass(low, high, is_quadratic)
-
-
-def is_quadratic_class(value: Any) -> bool:
-    return read_choice(value, "class", ("any", "quadratic")) == "quadratic"
 
 
 def read_start(value: Any) -> StartLaw:

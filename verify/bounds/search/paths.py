@@ -29,9 +29,7 @@ def worst_by_paths(
     if not calls or problem.potential is None or problem.potential.is_quadratic:
         return None
     points = region.from_unit(unit)
-    count = input_of(problem, calls[0], "n")
-    assert count is not None
-    steps = sheet_at(problem, points).enclose(count).ends()[1]
+    steps = sheet_at(problem, points).enclose(input_of(problem, calls[0], "n")).ends()[1]
     is_hopeful = (estimates > _WITHIN_REACH) & ~region.is_remote(points)
     # Where the estimate is all but tight, it is because both sides tend to 1.
     has_room = is_hopeful & (estimates < -_SHORTFALL)

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from kinverify.model.formulas import Formula, Name
+from kinverify.model.formulas import Name
 from kinverify.model.numbers import write_number
 from kinverify.numeric.arithmetic.enclosures import Enclosure
 from kinverify.numeric.arithmetic.floats import Array
@@ -58,7 +58,9 @@ def _scorer(explorer: Explorer, name: str, unit: Array) -> Callable[[Array], Arr
     if not slides:
         assess(base)
     stale = {known for known in base.names if name in problem.reach([Name(known)])}
-    model_moves = any(name in problem.reach([call]) for call in _quantities_in(problem))
+    ends = [problem.potential.low, problem.potential.high] if problem.potential else []
+    calls = [node for node in problem.nodes() if quantity_of(problem, node)]
+    model_moves = name in problem.reach(ends + calls)
 
     def scores(values: Array) -> Array:
         if problem.is_whole(name):
@@ -73,11 +75,6 @@ def _scorer(explorer: Explorer, name: str, unit: Array) -> Callable[[Array], Arr
         return np.where(settled | (result[:, 0] > -1), result[:, 0], np.nan)
 
     return scores
-
-
-def _quantities_in(problem: Problem) -> list[Formula]:
-    ends = [problem.potential.low, problem.potential.high] if problem.potential else []
-    return ends + [node for node in problem.nodes() if quantity_of(problem, node)]
 
 
 def _needed(scores: Callable[[Array], Array], count: int, unsafe: float, safe: float) -> Array:
@@ -115,10 +112,6 @@ def _value(share: Array, unsafe: float, safe: float) -> Array:
     knee = min(abs(unsafe), abs(safe)) or 1e-12 * max(abs(unsafe), abs(safe))
     start, stop = np.arcsinh(np.array([unsafe, safe]) / knee * 1e3)
     return knee / 1e3 * np.sinh(start + share * (stop - start))
-
-
-def _within_floats(value: Fraction) -> float:
-    return float(value) if 1e-100 < abs(value) < 1e100 else 0.0
 
 
 def _bracket(scores: Callable[[Array], Array], stated: float) -> tuple[float, float] | str:
@@ -179,7 +172,7 @@ def sharpen(
             # Far out, rounding in the estimate of a worst case would pass for a violation.
             points = points[~region.is_remote(region.from_unit(points))]
         on_sample = _scorer(explorer, name, points)
-        stated = _within_floats(problem.constants[name])
+        stated = float(value) if 1e-100 < abs(value := problem.constants[name]) < 1e100 else 0.0
         bracket = _bracket(on_sample, stated)
         if isinstance(bracket, str):
             worst = np.nan_to_num(on_sample(np.array([stated])), nan=-np.inf).argmax()
