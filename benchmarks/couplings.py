@@ -17,7 +17,8 @@ from benchmarks import couplings_peers as peers
 from benchmarks.harness import Comparison, best_seconds
 from kinverify.numeric.parallel import read_pool
 from kinverify.numeric.simulation.couplings.registry import COUPLINGS
-from kinverify.numeric.simulation.engine.draws import SPARE, draw_normals
+from kinverify.numeric.simulation.engine.draws import draw_normals
+from kinverify.numeric.simulation.engine.layout import SPARE
 
 DIMENSIONS = (1, 10, 1000)
 # For each dimension: whether JAX draws a batch's noise ahead of its scan, and the coordinates in a

@@ -12,11 +12,9 @@ import numpy as np
 
 from kinverify.numeric.arithmetic.floats import Floats
 from kinverify.numeric.compiling import helper, rarely
-from kinverify.numeric.simulation.engine.layout import Words
+from kinverify.numeric.simulation.engine.layout import SPARE, Words
 from kinverify.numeric.simulation.engine.routines import Routine
 
-# Normals are drawn this many at a time, with no count between them.
-SPARE = 8
 _MANTISSA = 2**52 - 1
 _u = np.uint64
 # From here on, 256 layers of equal area just reach the top of the density.

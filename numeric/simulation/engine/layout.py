@@ -29,10 +29,12 @@ ORIGIN_X, ORIGIN_V, R, GAP_R, ORIGIN_R, ENERGY, PROBE_ENERGY = range(7 * LANES, 
 # For each part of a scheme's state: the first chain, the gap and the origin.
 FIELDS = {"x": (X, GAP_X, ORIGIN_X), "v": (V, GAP_V, ORIGIN_V), "r": (R, GAP_R, ORIGIN_R)}
 
-# A line, for one coordinate and one normal of a step: the first chain's noise, and the direction
-# in which the second's differs. Drawing the noise spoils the shift, which is therefore fixed later.
-LINE = 2 * LANES
-NOISE, SHIFT = 0, LANES
+# Normals are drawn this many at a time, with no count between them.
+SPARE = 8
+# A line, for one coordinate and one normal of a step: the first chain's noise, room for the normals
+# that are drawn past its end, and the direction in which the second's differs.
+LINE = 2 * LANES + SPARE
+NOISE, SHIFT = 0, LANES + SPARE
 # Sums over coordinates: shift . noise and |shift|^2; then the multiple of the shift to apply, and
 # the |shift|^2 that settled it.
 SUMS = 4 * LANES

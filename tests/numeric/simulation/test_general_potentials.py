@@ -74,6 +74,14 @@ def test_a_wild_metropolis_proposal_leaves_the_other_chain_alone(potential, firs
         np.testing.assert_allclose(chain, alone, atol=1e-7)
 
 
+def test_a_wild_proposal_that_draws_noise_leaves_the_other_chain_its_own():
+    problem = {"coupling": "synchronous", "scheme": "MALA", "h": 0.1, "n": 4, "pairs": 100}
+    problem |= {"potential": "exp(x^2)", "keep": "pairs"}
+    second = kinverify.simulate(start=[4], gap=[-4], **problem).kept.second
+    alone = kinverify.simulate(start=[0], gap=[0], **problem).kept.first
+    np.testing.assert_allclose(second, alone, atol=1e-7)
+
+
 @pytest.mark.parametrize(("start", "gap"), [("1e17,0", "1,0"), ("1e20,0", "-1e20,0")])
 def test_moments_that_rounding_has_swamped_are_withheld(start, gap):
     with pytest.raises(InconclusiveError, match="round away the noise"):

@@ -27,7 +27,7 @@ def test_normals_are_numpys():
     stream, ours = generator.state["state"]["state"].copy(), np.full(count + 64, np.nan)
     draws.draw_normals(count, ours, stream)
     written = np.count_nonzero(~np.isnan(ours))
-    assert count <= written < count + draws.SPARE
+    assert count <= written < count + layout.SPARE
     theirs = np.random.Generator(generator).standard_normal(written)
     np.testing.assert_allclose(ours[:written], theirs, rtol=1e-12)
     np.testing.assert_array_equal(stream, generator.state["state"]["state"])
