@@ -121,7 +121,10 @@ def _reflection(program: Program) -> Coupling:
 
 def _hybrid(program: Program) -> Coupling:
     """Reflect across q = 0, and land on it as often as possible; there the noise is shared."""
-    axes = closing_axes((_transverse(program) @ program.whole_step)[:, None], program.size)
+    weights = _transverse(program) @ program.whole_step
+    # A scheme that moves before it kicks has no force at the start of a step.
+    weights[:, program.size] *= program.starts_with_force
+    axes = closing_axes(weights[:, None], program.size)
     if axes is None:
         raise InputError(f"keeps the noise of {program.scheme} from moving gamma dx + dv", "h")
     if program.size == 1:

@@ -128,10 +128,13 @@ def test_one_seed_gives_one_result_for_any_workers(coupling):
     assert (one.second.cov != other.second.cov).all()
 
 
-@pytest.mark.parametrize("coupling", ["one-shot", "switching", "non-markovian"])
-def test_keeping_paths_changes_no_result(coupling):
+@pytest.mark.parametrize(
+    ("coupling", "scheme"),
+    [("one-shot", "OBABO"), ("switching", "OBABO"), ("non-markovian", "OBABO"), ("hybrid", "UBU")],
+)
+def test_keeping_paths_changes_no_result(coupling, scheme):
     plain, with_paths = (
-        kinverify.simulate(coupling=coupling, pairs=9000, keep=keep, **PROBLEM)
+        kinverify.simulate(coupling=coupling, scheme=scheme, pairs=9000, keep=keep, **PROBLEM)
         for keep in (None, "paths")
     )
     np.testing.assert_array_equal(plain.second.cov, with_paths.second.cov)
