@@ -133,6 +133,22 @@ def test_a_flow_that_would_round_in_silence_is_refused(stage):
         read_scheme(Scheme("mine", [Flow("X", "", stage)]))
 
 
+@pytest.mark.parametrize(
+    "variance",
+    [
+        lambda gamma, t: t if gamma == 1 else 2 * t,
+        lambda gamma, t: t if gamma != 1 else 2 * t,
+        lambda gamma, t: t if gamma - 1 else 2 * t,
+        lambda gamma, t: t if gamma < 1 else 2 * t,
+        lambda gamma, t: t**gamma,
+    ],
+)
+def test_a_flow_that_is_not_one_formula_in_every_arithmetic_is_refused(variance):
+    flow = Flow("X", "", lambda gamma, t, _: Stage(var_v=variance(gamma, t)))
+    with pytest.raises(InputError, match="cannot be evaluated"):
+        read_scheme(Scheme("mine", [flow]))
+
+
 def test_a_flow_must_declare_what_it_acts_on():
     careless = Flow("X", "", lambda gamma, t, _: Stage(x_from_r=1, var_r=t))
     with pytest.raises(InputError, match="lacks 'r'"):

@@ -6,6 +6,7 @@ that would undo the stage over that of the noise that it drew.
 
 import numpy as np
 
+from kinverify.model.arithmetic import UNIT
 from kinverify.model.errors import InputError
 from kinverify.model.flows import Stage, is_absent
 from kinverify.model.schemes import Scheme
@@ -15,7 +16,8 @@ from kinverify.numeric.arithmetic.floats import Floats
 def require_reversible(scheme: Scheme) -> None:
     """Otherwise the way back has no density, and every proposal would have to be refused."""
     stages = [scheme.form[index] for index in scheme.proposal]
-    if scheme.memory or stages != stages[::-1] or not all(map(_can_be_undone, stages)):
+    # Each coefficient is shown as a digest of its formula.
+    if scheme.memory or repr(stages) != repr(stages[::-1]) or not all(map(_can_be_undone, stages)):
         letters = "".join(scheme.flows[index].letter for index in scheme.proposal)
         raise InputError(
             f"{scheme} has no Metropolis ratio: its proposal {letters} cannot be retraced with the "
@@ -26,11 +28,11 @@ def require_reversible(scheme: Scheme) -> None:
 
 def _can_be_undone(stage: Stage[float]) -> bool:
     """A part without noise must be a shear, by an amount that the stage leaves as it is."""
-    keeps_v = stage.v_from_v == 1 and is_absent(stage.v_from_force) and is_absent(stage.var_v)
+    keeps_v = stage.v_from_v is UNIT and is_absent(stage.v_from_force) and is_absent(stage.var_v)
     x_returns = not is_absent(stage.var_x) or (
         is_absent(stage.x_from_force) and (is_absent(stage.x_from_v) or keeps_v)
     )
-    is_kick = stage.v_from_v == 1 and not stage.moves_x
+    is_kick = stage.v_from_v is UNIT and not stage.moves_x
     return x_returns and (not is_absent(stage.var_v) or keeps_v or is_kick)
 
 

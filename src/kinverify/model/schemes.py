@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache, partialmethod
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from kinverify.model import flows
 from kinverify.model.arithmetic import ABSENT, Arithmetic, Real, Relaxation
@@ -40,7 +40,17 @@ class _Spelled:
     __mul__ = __rmul__ = partialmethod(_with, "*")
     __sub__, __rsub__ = partialmethod(_with, "-"), partialmethod(_with, "from")
     __truediv__, __rtruediv__ = partialmethod(_with, "/"), partialmethod(_with, "into")
-    __pow__, __neg__ = partialmethod(_with, "^"), partialmethod(_with, "neg")
+    __neg__ = partialmethod(_with, "neg")
+
+    def __pow__(self, exponent: int) -> "_Spelled":
+        if not isinstance(exponent, int):
+            raise TypeError("an exponent that is not an int, where arithmetic.sqrt or exp would do")
+        return self._with("^", exponent)
+
+    def __bool__(self, *other: object) -> NoReturn:
+        raise TypeError("a comparison")
+
+    __eq__ = __bool__
 
     @cached_property
     def digest(self) -> str:
