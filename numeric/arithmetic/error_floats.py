@@ -228,6 +228,8 @@ def _play(
                 _over_tile(_NEGATE, count, target, a, b, c)
             elif operation == _WHERE_POSITIVE:
                 _over_tile(_WHERE_POSITIVE, count, target, a, b, c)
+            elif operation == _ROOT:
+                _over_tile(_ROOT, count, target, a, b, c)
             elif operation >= _COPY:
                 for i in range(3 * _TILE):
                     target[i] = a[i]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial, reduce
-from math import factorial, prod
+from math import factorial
 from typing import Any, TypeAlias
 
 from kinverify.model.arithmetic import Relaxation
@@ -84,8 +84,10 @@ class Traced:
         return self.tracer.number(dividend) / self
 
     def __pow__(self, exponent: int) -> "Traced":
-        power = prod([self] * abs(exponent), start=self.tracer.number(1))
-        return power if exponent >= 0 else 1 / power
+        if exponent <= 0:
+            return 1 / self**-exponent if exponent else self.tracer.number(1)
+        half = self ** (exponent // 2)
+        return half * half * (self if exponent % 2 else 1)
 
 
 class Tracer(Rigorous[Traced]):

@@ -17,7 +17,7 @@ class TracedMode:
     def __init__(self, scheme: Scheme, bits: int, shape: Shape) -> None:
         self.scheme, self._shape, self.tracer = scheme, shape, Tracer(6, bits)
         # In an eigenbasis more steps cost nothing.
-        self.tracer.extra_halvings = 0 if shape is Shape.UNKNOWN else 20
+        self.tracer.extra_halvings = 0 if shape is Shape.UNKNOWN else 25
         gamma, h, alpha, dx, dv, self._n = self.tracer.inputs
         if scheme.flows:
             self._kernel = step_kernel(scheme, gamma, h, alpha, self.tracer)

@@ -17,6 +17,7 @@ FORMULAS = {
     "cancellation": lambda _, a, b, n: (1 + a) * (1 + b) - 1 - a - b,
     "quotient": lambda _, a, b, n: (1 + a) / (3 - b) - _.number(Fraction(1, 3)),
     "signs": lambda _, a, b, n: -a * -b + -(a - b) * -1 + 0 * a - a**-2,
+    "whole powers": lambda _, a, b, n: (1 + a / 10**7) ** 999_999 * b**0,
     "root": lambda _, a, b, n: _.sqrt(1 + a * a) - 1,
     "exp": lambda _, a, b, n: _.exp(a) - 1,
     "log": lambda _, a, b, n: _.function("log", 1 + a * a),
