@@ -24,6 +24,8 @@ from kinverify.verify.verdicts import Proof, Verdict
 
 # Where boxes cannot finish, only this many are spent on describing what is left.
 _FEW_BOXES = 30_000
+# Where an argument and boxes may both succeed, each first gets about a second of work.
+_FIRST_WORK, _FIRST_BOXES = 200_000, 8_000
 
 
 @dataclass(frozen=True)
@@ -104,8 +106,13 @@ def _at_its_point(case: Problem) -> Establishment | None:
     return Establishment(Verdict.CERTIFIED, summary, parts=(np.array([CLOSED], np.int8),), boxes=1)
 
 
-def _by_proof(case: Problem, seconds: float | None, *, briefly: bool = False) -> Establishment:
-    attempt = prove(case, seconds, briefly=briefly)
+def _by_proof(
+    case: Problem, budget: Budget | None, *, briefly: bool = False, work: float = math.inf
+) -> Establishment:
+    started = time.monotonic()
+    attempt = prove(case, budget.seconds if budget else None, briefly=briefly, work=work)
+    if budget:
+        budget.seconds -= time.monotonic() - started
     if attempt.holds_where_defined and _is_defined(case):
         summary = "An exact identity, which enclosures show to be defined on the whole region."
         return Establishment(Verdict.CERTIFIED, summary, parts=(None,))
@@ -132,22 +139,24 @@ def _quickly(case: Problem) -> Establishment:
 def _with_effort(
     case: Problem, pool: Pool, budget: Budget, obstacles: Obstacles, briefly: bool
 ) -> Establishment:
-    """An argument comes first: it is quicker than all but the fewest boxes, and may prove more."""
+    """An argument comes first, since it may prove what boxes can only certify."""
     if not case.axes and (quick := _quickly(case)).verdict:
         return quick
     box = box_to_cover(case) if case.axes and not briefly else None
-    proof = Establishment(None)
-    if obstacles.undefined is None:
-        started = time.monotonic()
-        briefly |= box is not None and obstacles.tight is None
-        proof = _by_proof(case, budget.seconds / (2 if box else 1), briefly=briefly)
-        budget.seconds -= time.monotonic() - started
+    is_hopeless = obstacles.tight is not None or obstacles.undefined is not None
+    proof, result = Establishment(None), None
+    if box is not None and not is_hopeless:
+        proof = _by_proof(case, budget, briefly=True, work=_FIRST_WORK)
+        result = None if proof.verdict else cover(box, pool, budget, _FIRST_BOXES)
+    is_settled = proof.verdict or (result and (result.complete or result.witness))
+    if obstacles.undefined is None and not is_settled:
+        with share_of_budget(budget, 2 if box else 1) as share:
+            proof = _by_proof(case, share, briefly=briefly or result is not None)
     if proof.verdict:
         return proof
     if box is None:
         return Establishment(None, summaries.of_no_method(case, proof.summary, obstacles.undefined))
-    is_hopeless = obstacles.tight is not None or obstacles.undefined is not None
-    result = cover(box, pool, budget, _FEW_BOXES if is_hopeless else math.inf)
+    result = cover(box, pool, budget, _FEW_BOXES if is_hopeless else math.inf, result)
     if result.complete:
         count, size = int((result.decisions == CLOSED).sum()), len(result.decisions)
         summary = f"Rigorous enclosures cover the whole region, in {count:,} boxes."

@@ -1,13 +1,12 @@
 """A region that hypotheses cut out, and the signs of terms on it."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from kinverify.symbolic.algebra.inequalities.bernstein import Inequality, Outcome
 from kinverify.symbolic.algebra.inequalities.bounds import Bounds
 from kinverify.symbolic.algebra.inequalities.memory import factors_of
-from kinverify.symbolic.algebra.inequalities.prover import Level, SignProver
+from kinverify.symbolic.algebra.inequalities.prover import Allowance, Level, SignProver
 from kinverify.symbolic.algebra.inequalities.terms import Terms
 from kinverify.symbolic.algebra.ratios import Ratio
 
@@ -19,7 +18,7 @@ class Domain:
     terms: Terms
     # Each is tried in turn. More may be added at the end.
     levels: Sequence[Level]
-    deadline: float = math.inf
+    allowance: Allowance = field(default_factory=Allowance)
     facts: list[Inequality] = field(default_factory=list)
     # Where the last inequality that stayed open did so: see `SignProver.stopped_at`.
     stopped_at: list[tuple[Ratio, Bounds]] = field(default_factory=list)
@@ -61,7 +60,7 @@ class Domain:
         if outcome is not Outcome.PROVED and facts < len(self.facts):
             outcome, tried = Outcome.OPEN, 0
         while outcome is Outcome.OPEN and tried < len(self.levels):
-            prover, tried = SignProver(self.levels[tried], self.deadline), tried + 1
+            prover, tried = SignProver(self.levels[tried], self.allowance), tried + 1
             outcome = prover.prove(self.terms.cell(term, strict, self.facts))
             self.terms.used_envelopes |= prover.used_envelopes and outcome is Outcome.PROVED
             self.stopped_at = prover.stopped_at if outcome is Outcome.OPEN else []

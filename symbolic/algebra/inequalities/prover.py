@@ -35,8 +35,9 @@ LEVELS = (
     Level(cells=10_000, coefficients=2_000_000, orders=(2, 4, 6), cuts=9),
     Level(cells=200_000, coefficients=40_000_000, orders=(3, 6, 9), cuts=24),
 )
-# A box costs about as much to handle as this many coefficients.
-_BOX_COST = 300
+# A box or a cell costs about as much to handle as the first of these in coefficients.
+# A term of a cell's goal costs the second.
+_BOX_COST, _TERM_COST = 300, 16
 
 
 class OutOfTimeError(Exception):
@@ -44,10 +45,24 @@ class OutOfTimeError(Exception):
 
 
 @dataclass
-class SignProver:
-    level: Level
+class Allowance:
+    """What all the inequalities of one attempt may take together."""
+
     # In the seconds of `time.monotonic`.
     deadline: float = math.inf
+    # In Bernstein coefficients. Unlike time, it runs out at the same place on every machine.
+    work: float = math.inf
+
+    def spend(self, work: int) -> None:
+        self.work -= work
+        if self.work < 0 or time.monotonic() > self.deadline:
+            raise OutOfTimeError
+
+
+@dataclass
+class SignProver:
+    level: Level
+    allowance: Allowance
     cells: int = 0
     used_envelopes: bool = False
     # The arguments of the functions, as written, and their ranges where the work stopped.
@@ -65,10 +80,6 @@ class SignProver:
         except (TooLargeError, ZeroDivisionError):
             return Outcome.OPEN
 
-    def _check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise OutOfTimeError
-
     def _all(self, cells: Iterable[Cell], depth: int, cuts: int) -> Outcome:
         for cell in cells:
             if (outcome := self._prove(cell, depth + 1, cuts)) is not Outcome.PROVED:
@@ -76,7 +87,7 @@ class SignProver:
         return Outcome.PROVED
 
     def _prove(self, given: Cell, depth: int, cuts: int) -> Outcome:
-        self._check_time()
+        self.allowance.spend(_BOX_COST + _TERM_COST * len(given.goal.polynomial))
         self.cells += 1
         if self.cells > self.level.cells or depth > _MAX_NESTING:
             return Outcome.OPEN
@@ -111,7 +122,7 @@ class SignProver:
 
         def spend(count: int) -> bool:
             nonlocal left
-            self._check_time()
+            self.allowance.spend(count + _BOX_COST)
             left -= count + _BOX_COST
             return left > 0
 

@@ -112,6 +112,20 @@ def test_the_tree_is_the_same_on_any_number_of_workers(monkeypatch):
     assert np.array_equal(alone.decisions, covered(short_time(1.15), Pool(3)).decisions)
 
 
+def test_a_cover_that_is_resumed_encloses_no_box_twice(monkeypatch):
+    whole, seen, close = covered(short_time(1.15)), [], certifying.close
+    monkeypatch.setattr(certifying, "close", lambda *job: seen.append(len(job[1])) or close(*job))
+    part = covered(short_time(1.15), most_boxes=40)
+    rest = cover(short_time(1.15).problems[0], Pool(), Budget(600), earlier=part)
+    assert not part.complete and np.array_equal(rest.decisions, whole.decisions)
+    assert sum(seen) == len(whole.decisions)
+
+
+def test_a_long_argument_does_not_hold_up_a_few_boxes():
+    claim = bound("alpha*var_x <= 1.5", "SES", gamma=[1, 2], h=[0.01, 0.5], alpha=[0.1, 1])
+    assert "boxes" in evidence(claim, certify=True, budget=600).summary
+
+
 @pytest.fixture
 def saved(tmp_path):
     path = tmp_path / "short.certificate"

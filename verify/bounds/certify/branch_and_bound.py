@@ -32,18 +32,23 @@ _NARROWEST = 1e-14
 _NEAREST_TO_ZERO = 1e-200
 _PROBES, _BALL_PROBES = 96, 600
 _STUCK = -2
+_AT_THE_LIMIT = "the limit on boxes was reached"
 
 
 @dataclass(frozen=True)
 class Cover:
     """The decisions of each level in turn, and how the work ended."""
 
-    decisions: Array
+    levels: list[Array]
     open_boxes: Array
     # Why boxes are still open.
     stopped: str = ""
     witness: Example | None = None
     undefined: Example | None = None
+
+    @property
+    def decisions(self) -> Array:
+        return np.concatenate([np.zeros(0, np.int8), *self.levels])
 
     @property
     def complete(self) -> bool:
@@ -57,12 +62,22 @@ class Budget:
     seconds: float
 
 
-def cover(problem: Problem, pool: Pool, budget: Budget, most_boxes: float = np.inf) -> Cover:
-    deadline = time.monotonic() + budget.seconds
-    boxes, explorer = whole_region(problem), Explorer(problem, _BALL_PROBES)
-    levels: list[Array] = []
+def cover(
+    problem: Problem,
+    pool: Pool,
+    budget: Budget,
+    most_boxes: float = np.inf,
+    earlier: Cover | None = None,
+) -> Cover:
+    """It resumes an earlier cover that only a lower limit on boxes has stopped."""
+    earlier = earlier or Cover([], whole_region(problem), _AT_THE_LIMIT)
+    if earlier.stopped != _AT_THE_LIMIT or len(earlier.open_boxes) > MAX_OPEN_BOXES:
+        return earlier
+    deadline, explorer = time.monotonic() + budget.seconds, Explorer(problem, _BALL_PROBES)
+    boxes, levels = earlier.open_boxes, list(earlier.levels)
     stuck, stopped, witness = boxes[:0], "", None
     with progress("certifying", 1.0) as advance:
+        advance(1 - share_of(explorer.region, boxes))
         while len(boxes) and not stopped:
             decisions = _decide_level(problem, boxes, pool, deadline)
             if len(decisions) < len(boxes):
@@ -82,11 +97,11 @@ def cover(problem: Problem, pool: Pool, budget: Budget, most_boxes: float = np.i
             elif len(stuck) or len(levels) >= MAX_LEVELS:
                 stopped = "boxes reached the resolution of floating point"
             elif len(boxes) > MAX_OPEN_BOXES or sum(map(len, levels)) + len(boxes) > most_boxes:
-                stopped = "the limit on boxes was reached"
+                stopped = _AT_THE_LIMIT
     budget.seconds = deadline - time.monotonic()
     undefined = explorer.undefined and explorer.example(explorer.undefined.point, State.UNDEFINED)
-    decided = np.concatenate([np.zeros(0, np.int8), *levels])
-    return Cover(decided, np.concatenate([stuck, boxes]), stopped, witness, undefined)
+    open_boxes = np.concatenate([stuck, boxes])
+    return Cover(levels, open_boxes, stopped, witness, undefined or earlier.undefined)
 
 
 def _live(boxes: Array, decisions: Array) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from kinverify.model.parsing import parse_comparisons
-from kinverify.symbolic.algebra.inequalities.prover import LEVELS, WITHOUT_ENVELOPES
+from kinverify.symbolic.algebra.inequalities.prover import LEVELS, WITHOUT_ENVELOPES, Allowance
 from kinverify.verify.bounds.problem import Problem, ascending
 from kinverify.verify.bounds.prove.attempts import Attempt, ProofSearch
 from kinverify.verify.bounds.prove.gap_bounds import gap_arguments
@@ -24,20 +24,26 @@ def prove(
     seconds: float | None = None,
     *,
     briefly: bool = False,
+    work: float = math.inf,
     record: Mapping[str, Any] | None = None,
 ) -> Attempt:
     """It does not show that the hypotheses can be met.
 
     With no seconds it tries only closed forms, with no envelopes. `briefly` allows all methods
-    a little work each. With a record, only the arguments that it names are tried.
+    a little work each, and `work` in all. With a record, only the arguments that it names are
+    tried.
     """
     if seconds is None:
-        return ProofSearch(problem, [WITHOUT_ENVELOPES], math.inf).attempt()
+        return ProofSearch(problem, [WITHOUT_ENVELOPES], Allowance()).attempt()
     start, levels = time.monotonic(), LEVELS[:1] if briefly else LEVELS
     if briefly or record is not None:
         only = None if record is None else record["arguments"]
-        return ProofSearch(problem, levels, start + seconds, _METHODS, only).attempt()
-    whole = ProofSearch(problem, levels, start + seconds * (1 - _FOR_PARTS), _METHODS).attempt()
+        return ProofSearch(
+            problem, levels, Allowance(start + seconds, work), _METHODS, only
+        ).attempt()
+    whole = ProofSearch(
+        problem, levels, Allowance(start + seconds * (1 - _FOR_PARTS)), _METHODS
+    ).attempt()
     if whole.verdict is not None or not whole.summary:
         return whole
     return replace(
@@ -47,7 +53,7 @@ def prove(
 
 def _covered_parts(problem: Problem, deadline: float) -> str:
     def is_covered(part: Problem) -> bool:
-        halfway = (time.monotonic() + deadline) / 2
+        halfway = Allowance((time.monotonic() + deadline) / 2)
         return ProofSearch(part, LEVELS[:1], halfway, _METHODS).attempt().verdict is not None
 
     def assuming(text: str) -> Problem:

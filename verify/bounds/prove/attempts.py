@@ -10,7 +10,7 @@ from kinverify.model.parsing import parse_comparisons, parse_formula
 from kinverify.model.schemes import read_scheme
 from kinverify.symbolic.algebra.inequalities.bernstein import Outcome
 from kinverify.symbolic.algebra.inequalities.domains import Domain
-from kinverify.symbolic.algebra.inequalities.prover import LEVELS, Level, OutOfTimeError
+from kinverify.symbolic.algebra.inequalities.prover import LEVELS, Allowance, Level, OutOfTimeError
 from kinverify.verify.bounds.over_class.reductions import both_ways, calls_in
 from kinverify.verify.bounds.problem import Problem, Span, ascending, sides
 from kinverify.verify.bounds.prove.arguments import (
@@ -88,7 +88,7 @@ class _Progress:
 class ProofSearch:
     problem: Problem
     levels: Sequence[Level]
-    deadline: float
+    allowance: Allowance
     # What is tried before the signs of the closed forms themselves.
     methods: Sequence[Method] = ()
     # For each comparison, the name of the one argument to try.
@@ -99,7 +99,7 @@ class ProofSearch:
     def attempt(self) -> Attempt:
         translation = Translation.of(self.problem)
         try:
-            domain = translation.domain(self.levels[0], self.deadline)
+            domain = translation.domain(self.levels[0], self.allowance)
             # A region that is plainly empty would let anything be proved.
             if domain is None or domain.holds(translation.terms.number(-1), ">="):
                 return Attempt()
@@ -205,4 +205,4 @@ def holds(
     names = set[str]().union(*map(names_in, (*sides(claims + hypotheses), *definitions.values())))
     spans = {name: Span(None, None) for name in sorted(names - {"pi", *definitions})}
     problem = Problem(read_scheme("exact"), claims, hypotheses, definitions, {}, spans)
-    return ProofSearch(problem, levels, time.monotonic() + seconds).attempt()
+    return ProofSearch(problem, levels, Allowance(time.monotonic() + seconds)).attempt()

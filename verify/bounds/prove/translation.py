@@ -10,7 +10,7 @@ from kinverify.numeric.kernels import step_kernel
 from kinverify.numeric.quantities.chains import once
 from kinverify.symbolic.algebra.inequalities.bounds import NONNEGATIVE, Bounds
 from kinverify.symbolic.algebra.inequalities.domains import Domain
-from kinverify.symbolic.algebra.inequalities.prover import Level
+from kinverify.symbolic.algebra.inequalities.prover import Allowance, Level
 from kinverify.symbolic.algebra.inequalities.terms import Condition, Terms
 from kinverify.symbolic.algebra.ratios import Ratio, TooLargeError
 from kinverify.verify.bounds.evaluate.closed_forms import (
@@ -116,9 +116,9 @@ class Translation(Sheet[Ratio]):
     def gap_squared(self, call: Override) -> Ratio:
         return sum((part**2 for part in self.chain(call).vector("d{}")), self.terms.number(0))
 
-    def domain(self, level: Level, deadline: float) -> Domain | None:
+    def domain(self, level: Level, allowance: Allowance) -> Domain | None:
         """The region. A hypothesis is used only once the others show it to be defined."""
-        problem, domain = self.problem, Domain(self.terms, [level], deadline)
+        problem, domain = self.problem, Domain(self.terms, [level], allowance)
         links = list(problem.hypotheses)
         for name in problem.axes:
             links += [
