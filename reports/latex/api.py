@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from os import PathLike, fspath
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kinverify.model.errors import InputError
 from kinverify.model.numbers import NumberLike, VectorLike, read_count, read_seed, write_number
@@ -16,16 +17,16 @@ from kinverify.numeric.parallel import Pool, read_pool
 from kinverify.reports.figures.api import drawings, prepare_to_draw, wanted_figures
 from kinverify.reports.figures.parameters import Request, parameters_of, read_parameters
 from kinverify.reports.latex.compiling import MissingTexError, compile_pdf
-from kinverify.reports.latex.document import MAIN, Contents, report_files
-from kinverify.reports.latex.entries import alphabet_for
-from kinverify.reports.latex.folder import Folder
+from kinverify.reports.latex.folder import MAIN, Folder
 from kinverify.reports.latex.naming import read_prefix
-from kinverify.reports.latex.notation_files import NotationLike, load_notation
+from kinverify.reports.latex.notation_files import NotationLike, alphabet_for, load_notation
 from kinverify.reports.latex.widths import LINE_WIDTHS
-from kinverify.symbolic.api import derive
 from kinverify.verify.checking import CheckResult, check, read_budget
 from kinverify.verify.claims import CheckedClaim, Claim, Effort
 from kinverify.verify.selection import ClaimLike, flattened, is_built_in, select_claims
+
+if TYPE_CHECKING:
+    from kinverify.symbolic.api import Derivation
 
 _PDF = "report.pdf"
 # More derivations would bury the claims that they serve.
@@ -92,7 +93,13 @@ def report(
     folder.refuse_foreign([MAIN])
 
     schemes = [named_scheme] if named_scheme else _schemes_of(chosen)
-    derivations = cache(lambda: tuple(map(derive, schemes)))
+
+    @cache
+    def derivations() -> tuple["Derivation", ...]:
+        # SymPy loads here, while the workers draw.
+        from kinverify.symbolic.api import derive
+
+        return tuple(map(derive, schemes))
 
     @cache
     def checking() -> CheckResult:
@@ -146,6 +153,8 @@ def report(
     files_of = {
         id(claim): _portable(one) for claim, one in found if isinstance(one, str | PathLike)
     }
+    from kinverify.reports.latex.document import Contents, report_files
+
     contents = Contents(
         claims=tuple(_without_folders(one, asked) for one in checked),
         arguments=tuple(one.name if is_built_in(one) else files_of.get(id(one)) for one in chosen),

@@ -13,11 +13,13 @@ from kinverify.numeric.quantities.table import QUANTITIES
 from kinverify.reports.figures.api import FIGURES, Drawing
 from kinverify.reports.latex.bibliography import bibtex, cited_keys
 from kinverify.reports.latex.derivation import equation_labels, section_latex
-from kinverify.reports.latex.entries import Entry, alphabet_for
+from kinverify.reports.latex.entries import Entry
 from kinverify.reports.latex.environments import definitions_for, with_definitions
+from kinverify.reports.latex.folder import MAIN
 from kinverify.reports.latex.formulas import Printer
 from kinverify.reports.latex.naming import Constant, constants_of, macro_names, slugs
 from kinverify.reports.latex.notation import Alphabet
+from kinverify.reports.latex.notation_files import alphabet_for
 from kinverify.reports.latex.prose import names_used, term
 from kinverify.reports.latex.templating import render
 from kinverify.symbolic.api import Derivation
@@ -26,7 +28,6 @@ from kinverify.verify.bounds.vocabulary import PARAMETERS
 from kinverify.verify.claims import CheckedClaim
 from kinverify.verify.verdicts import Verdict
 
-MAIN = "report.tex"
 _LIBRARIES = ("sympy", "mpmath", "python-flint", "numpy", "scipy", "numba", "matplotlib")
 
 

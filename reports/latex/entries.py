@@ -1,18 +1,16 @@
-"""A claim with its place in a report, and the notation that each part of a report is written in."""
+"""A claim with its place in a report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
-from kinverify.model.notation import appearance
 from kinverify.reports.latex.counterexamples import working
 from kinverify.reports.latex.escaping import escape
 from kinverify.reports.latex.formulas import Printer
-from kinverify.reports.latex.notation import Alphabet, alphabet_of
 from kinverify.reports.latex.prose import marked_words
-from kinverify.reports.latex.theorems import Theorem, own_names
-from kinverify.verify.claims import CheckedClaim, Claim
+from kinverify.reports.latex.theorems import Theorem
+from kinverify.verify.claims import CheckedClaim
 from kinverify.verify.selection import is_built_in
 from kinverify.verify.sources import REFERENCES
 from kinverify.verify.verdicts import Verdict
@@ -28,19 +26,6 @@ _ENVIRONMENTS = {
     Verdict.REFUTED: ("claim", "false as stated"),
     Verdict.UNDECIDED: ("claim", "undecided"),
 }
-
-
-def alphabet_for(claims: Iterable[Claim], notation: Mapping[str, str]) -> Alphabet:
-    """`notation` prevails over the claims' own, and an earlier claim's over a later one's."""
-    symbols = dict(notation)
-    own: list[str] = []
-    for claim in claims:
-        taken = set(map(appearance, symbols.values()))
-        symbols = {
-            name: one for name, one in claim.notation.items() if appearance(one) not in taken
-        } | symbols
-        own += own_names(claim.problems[0]) if claim.problems else []
-    return alphabet_of(symbols, list(dict.fromkeys(own)))
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from pydantic import BaseModel, ValidationError
 
 from kinverify.model.errors import InputError, quoted
 
+MAIN = "report.tex"
 MANIFEST = ".kinverify-report.json"
 _SCRATCH = ".kinverify-replacing-"
 _NAMES_SHOWN = 3

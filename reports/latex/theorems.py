@@ -23,10 +23,10 @@ from kinverify.reports.latex.derivation import steps_latex
 from kinverify.reports.latex.displays import display
 from kinverify.reports.latex.escaping import escape, listed
 from kinverify.reports.latex.formulas import Printer
+from kinverify.reports.latex.notation_files import own_names
 from kinverify.reports.latex.prose import formulas_in, names_used, prose
 from kinverify.symbolic.derivations.dynamics import diffusion_step, scheme_step
 from kinverify.verify.bounds.problem import Problem, StartLaw, mentioned, sides
-from kinverify.verify.bounds.vocabulary import PARAMETERS
 from kinverify.verify.bounds.wording import span_text
 
 # The update rules of more schemes would bury the theorem.
@@ -40,12 +40,6 @@ _TERMS = {
     "the start": "The chain starts at {start}.",
     "target|Gibbs": "The target is the law with a density proportional to {density}.",
 }
-
-
-def own_names(problem: Problem) -> list[str]:
-    """The names that the author made up. With a class of potentials, alpha can be one."""
-    model = set(PARAMETERS) - {"alpha"} if problem.potential else set(PARAMETERS)
-    return sorted(problem.given - model)
 
 
 def chained(links: Sequence[Comparison]) -> Formula:

@@ -13,8 +13,9 @@ from kinverify import Bound, Verdict
 from kinverify.model.formulas import evaluate
 from kinverify.numeric.quantities.table import QUANTITIES
 from kinverify.reports.figures.sides import sides
-from kinverify.reports.latex.entries import Entry, alphabet_for
+from kinverify.reports.latex.entries import Entry
 from kinverify.reports.latex.formulas import Printer
+from kinverify.reports.latex.notation_files import alphabet_for
 from kinverify.reports.latex.structure import read_structure
 from kinverify.reports.latex.templating import render
 from kinverify.symbolic.trees import tree
