@@ -202,3 +202,10 @@ def test_lammps_gjf(kind, velocities):
 def test_lammps_brownian():
     fix = "fix 1 all brownian {kT} {seed} gamma_t {gamma} rng gaussian"
     assert_scheme(lammps.adapt(fix), "overdamped", **FEW)
+
+
+def test_an_adapter_runs_in_double_precision_after_code_in_single():
+    from diffrax import ALIGN
+
+    assert_scheme(f"{FOLDER}/jax_step.py:injected", "BAOAB")
+    assert assert_order(diffrax.adapt(ALIGN()), 2).tolerance < 1e-9

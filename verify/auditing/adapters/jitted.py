@@ -39,15 +39,14 @@ class Traced(NamedTuple):
 
 
 def as_arrays(run: Adapter) -> list[Floats]:
-    """Arrays throughout, so that one compilation serves every setting."""
+    """Arrays throughout, so that one compilation serves every setting.
+
+    They are copies: JAX remembers an array that other code has traced in single precision.
+    """
     grad = run.grad
     cubic = np.zeros_like(run.mass) if grad.cubic is None else grad.cubic
-    return [
-        grad.hessian,
-        grad.centre,
-        cubic,
-        *map(np.asarray, (run.h, run.gamma, run.mass, run.kT)),
-    ]
+    parts = grad.hessian, grad.centre, cubic, run.h, run.gamma, run.mass, run.kT
+    return [np.array(part) for part in parts]
 
 
 @lru_cache(maxsize=8)
