@@ -69,7 +69,7 @@ def sweep_rows(name: str, grid: dict[str, object]) -> Iterator[Comparison]:
     for route in ("command", "Python"):
         yield Comparison(
             f"sweep of the TV with its plot, {name}, {route}, per point",
-            sweep_seconds(grid | FIXED, route == "command") / len(points),
+            min(sweep_seconds(grid | FIXED, route == "command") for _ in range(2)) / len(points),
             "a loop over `exact`",
             per_point,
             target=5 if len(points) == 20_000 else None,

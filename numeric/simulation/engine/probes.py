@@ -34,11 +34,19 @@ def place_probes(
 
     Such a gap is stretched to the geometric mean of that error and a step's length, `spreads[0]`.
     The gap in the force is shrunk back by the same factor. A force that was evaluated at plain
-    probes, while the moves were made, is then owed again.
+    probes, while the moves were made, is then owed again. One that is owed is first spoilt, lest
+    an interrupted Python gradient leave the old one standing.
     """
     spread, suspects = spreads[0], 0
     limit = _ROUNDING * spread * dimension
-    # Most of the time, the first coordinate alone shows that no gap is small.
+    # Most of the time no gap was small at the last step, and the first coordinate shows none now.
+    if progress == PLACED and ledger[ANY_STRETCHED] == 0:
+        for i in range(count):
+            gap = tile[GAP_X + i]
+            suspects += gap * gap < (limit * spread + limit * abs(tile[X + i])) * ledger[SHRINK + i]
+        if suspects == 0:
+            tile[FORCE] = np.nan
+            return
     for row in range(0, dimension * ROW, ROW):
         suspects = 0
         for i in range(count):
@@ -53,7 +61,6 @@ def place_probes(
     ledger[FORCE_IS_OWED] = (progress < EVALUATED) | (ledger[ANY_STRETCHED] > 0) | (suspects > 0)
     ledger[ANY_STRETCHED] = suspects
     if ledger[FORCE_IS_OWED] > 0:
-        # A Python gradient that is interrupted must not leave an old force standing.
         tile[FORCE] = np.nan
     if progress >= PLACED and suspects == 0:
         return

@@ -12,6 +12,7 @@ from kinverify.numeric.compiling import call
 from kinverify.numeric.simulation.engine.layout import (
     ALWAYS,
     ANY_APART,
+    ANY_STRETCHED,
     LANES,
     MET_AT,
     SHRINK,
@@ -126,7 +127,8 @@ def _play(
                 call(copy, (stream, there, 32) if step < begin else (there, stream, 32))
                 if step == end:
                     break
-                section, ledger[ANY_APART] = 0, 0.0
+                # As after a stretch, the first probes are placed with nothing taken as known.
+                section, ledger[ANY_APART], ledger[ANY_STRETCHED] = 0, 0.0, 1.0
                 for i in range(count):
                     ledger[ANY_APART] += ledger[MET_AT + i] == np.inf
                     ledger[SHRINK + i] = 0.0
