@@ -62,11 +62,16 @@ SCHEMES = [
 ]
 
 
+@pytest.mark.parametrize(
+    ("columns", "document_class"), [(1, "{article}"), (2, "[twocolumn]{article}")]
+)
 @pytest.mark.parametrize("scheme", [*SCHEMES, "BBK", "LM", "SGHMC"])
-def test_a_scheme_compiles_alone_and_in_a_paper(tmp_path, scheme, no_figures):
-    kinverify.report(scheme=scheme, out=tmp_path, columns=2)
+def test_a_scheme_compiles_alone_and_in_a_paper(
+    tmp_path, scheme, columns, document_class, no_figures
+):
+    kinverify.report(scheme=scheme, out=tmp_path, columns=columns)
     assert scheme[:8] in pages(compiled(tmp_path))[0]
-    assert paper(tmp_path, "[twocolumn]{article}", hide_checks=len(scheme) % 2) == []
+    assert paper(tmp_path, document_class, hide_checks=len(scheme) % 2) == []
 
 
 def test_wide_and_decorated_symbols_compile_and_fit(tmp_path, no_figures):

@@ -31,7 +31,7 @@ def test_normals_are_numpys():
     theirs = np.random.Generator(generator).standard_normal(written)
     np.testing.assert_allclose(ours[:written], theirs, rtol=1e-12)
     np.testing.assert_array_equal(stream, generator.state["state"]["state"])
-    assert abs(theirs).max() > 4
+    assert abs(ours[:written]).max() > 4
 
 
 @pytest.mark.extended
