@@ -157,6 +157,13 @@ def test_a_flow_must_declare_what_it_acts_on():
         read_scheme(Scheme("mine", read_scheme("BBK").flows[:2]))
 
 
+@pytest.mark.parametrize("function", ["sqrt", "exp"])
+def test_a_function_of_a_plain_number_is_refused(function):
+    flow = Flow("X", "", lambda gamma, t, arithmetic: Stage(var_v=getattr(arithmetic, function)(2)))
+    with pytest.raises(InputError, match="a function of 2"):
+        read_scheme(Scheme("mine", (flow,)))
+
+
 def test_letters_act_left_to_right():
     assert np.allclose(step("AB")[0], step("B")[0] @ step("A")[0])
     assert not np.allclose(step("AB")[0], step("BA")[0])

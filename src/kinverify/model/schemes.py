@@ -72,13 +72,18 @@ class _Spelling(Arithmetic[Any]):
         return _Spelled("number", value.numerator, value.denominator)
 
     def exp(self, z: _Spelled) -> _Spelled:
-        return _Spelled("exp", z)
+        return self._of("exp", z)
 
     def sqrt(self, z: _Spelled) -> _Spelled:
-        return _Spelled("sqrt", z)
+        return self._of("sqrt", z)
 
     def relaxation(self, function: Relaxation, z: _Spelled) -> _Spelled:
-        return _Spelled((function.polynomial, function.weight_and_rate, function.order), z)
+        return self._of((function.polynomial, function.weight_and_rate, function.order), z)
+
+    def _of(self, function: object, z: object) -> _Spelled:
+        if not isinstance(z, _Spelled):
+            raise TypeError(f"a function of {z!r}, where arithmetic.number should make the number")
+        return _Spelled(function, z)
 
 
 @dataclass(frozen=True)
